@@ -1,0 +1,6 @@
+# clang-format and clang-tidy, pinned because their verdicts change between releases.
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - clang-tools=22.1

@@ -1,0 +1,29 @@
+cmake_minimum_required(VERSION 3.28)
+project(weir VERSION 0.1.0 LANGUAGES CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR})
+
+# Designated initializers may leave out members that have defaults.
+add_compile_options(-Wall -Wextra -Wshadow=local -Wno-missing-field-initializers -Werror
+                    -fno-omit-frame-pointer)
+add_link_options(-fuse-ld=mold -fno-link-libatomic)
+if(WEIR_SANITIZE)
+  add_compile_options(-fsanitize=${WEIR_SANITIZE} -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=${WEIR_SANITIZE})
+endif()
+
+enable_testing()
+include(cmake/Dependencies.cmake)
+include(cmake/DuckDb.cmake)
+include(cmake/Layers.cmake)
+include(cmake/Targets.cmake)
+
+foreach(part IN LISTS WEIR_PARTS)
+  add_subdirectory(src/${part})
+endforeach()
+add_subdirectory(tests)

@@ -1,0 +1,70 @@
+# Every target does its own set-up. Environments live in the user's cache, named by the hash of
+# the file that describes them, so checkouts share them and an edited file makes a new one.
+
+PREFIX ?= /usr/local
+PRESET ?= release
+WEIR_CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/weir
+
+environment = $(WEIR_CACHE)/$(1)-$(shell sha256sum $(2) | cut -c1-12)
+BUILD_ENV := $(call environment,build,environment.yml)
+TEST_ENV := $(call environment,test,tests/environment.yml)
+LINT_ENV := $(call environment,lint,.ci/environment.yml)
+
+BUILD := build/$(PRESET)
+WEIR := $(CURDIR)/$(BUILD)/weir
+WITH_BUILD_ENV := WEIR_BUILD_ENV="$(BUILD_ENV)" PATH="$(BUILD_ENV)/bin:$$PATH" \
+	CCACHE_BASEDIR="$(CURDIR)" CCACHE_NOHASHDIR=1 \
+	CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime
+WITH_TEST_ENV := WEIR_BINARY="$(WEIR)" WEIR_CACHE="$(WEIR_CACHE)" PATH="$(TEST_ENV)/bin:$$PATH" \
+	JAVA_HOME="$(TEST_ENV)/lib/jvm"
+
+.PHONY: all targets demo test test-unit test-e2e test-long bench lint format install clean
+.NOTPARALLEL:
+
+all:
+	@$(MAKE) --no-print-directory targets TARGETS=weir
+
+# The lock makes two builds of one checkout take turns.
+targets: $(BUILD_ENV)/.ready
+	@mkdir -p $(BUILD)
+	@$(WITH_BUILD_ENV) flock build/.lock sh -c \
+		'grep -qsF "$(BUILD_ENV)" $(BUILD)/build.ninja || cmake --fresh --preset $(PRESET) && \
+		 cmake --build $(BUILD) --parallel $$(nproc) --target $(or $(TARGETS),all)'
+
+demo: all
+	@tools/demo.sh "$(WEIR)" "$(FILE)"
+
+test: test-unit test-e2e
+
+test-unit: targets
+	$(WITH_BUILD_ENV) ctest --test-dir $(BUILD) --parallel $$(nproc) --output-on-failure
+
+test-e2e: all $(TEST_ENV)/.ready
+	$(WITH_TEST_ENV) pytest -m "not long" $(or $(ARGS),tests/e2e)
+
+test-long: all $(TEST_ENV)/.ready
+	$(WITH_TEST_ENV) pytest -m long $(or $(ARGS),tests/e2e)
+
+bench: all $(TEST_ENV)/.ready
+	$(WITH_TEST_ENV) python -m bench $(ARGS)
+
+lint: $(TEST_ENV)/.ready $(LINT_ENV)/.ready
+	@$(MAKE) --no-print-directory targets TARGETS=build.ninja
+	PATH="$(LINT_ENV)/bin:$(TEST_ENV)/bin:$$PATH" WEIR_CACHE="$(WEIR_CACHE)" \
+		python tools/lint.py --build $(BUILD) $(ARGS)
+
+format: $(TEST_ENV)/.ready $(LINT_ENV)/.ready
+	PATH="$(LINT_ENV)/bin:$(TEST_ENV)/bin:$$PATH" python tools/lint.py --format $(ARGS)
+
+install: all
+	$(WITH_BUILD_ENV) cmake --install $(BUILD) --prefix "$(PREFIX)"
+
+clean:
+	rm -rf build
+
+$(BUILD_ENV)/.ready:
+	@tools/create-environment.sh environment.yml "$(@D)"
+$(TEST_ENV)/.ready:
+	@tools/create-environment.sh tests/environment.yml "$(@D)"
+$(LINT_ENV)/.ready:
+	@tools/create-environment.sh .ci/environment.yml "$(@D)"

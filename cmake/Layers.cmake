@@ -1,0 +1,21 @@
+# The parts of Weir from the bottom up. A part may use only parts in earlier ranks, so those that
+# share a rank know nothing of each other. docs/architecture.md describes them.
+set(WEIR_RANKS
+    "base"
+    "schema,net"
+    "log,iceberg,catalog,codec"
+    "table"
+    "queue,optimizer"
+    "sql"
+    "kafka,postgres,http"
+    "server"
+    "cli")
+
+set(WEIR_PARTS "")
+foreach(rank IN LISTS WEIR_RANKS)
+  string(REPLACE "," ";" parts ${rank})
+  foreach(part IN LISTS parts)
+    set(WEIR_BELOW_${part} ${WEIR_PARTS})
+  endforeach()
+  list(APPEND WEIR_PARTS ${parts})
+endforeach()

@@ -1,0 +1,53 @@
+# How a part and its tests become targets.
+
+# Headers that most files include are compiled once: for the parts, and again with GoogleTest.
+# Arrow's are left out: loading them would cost every file more than it saves those that use them.
+set(common_headers
+    <algorithm> <atomic> <chrono> <condition_variable> <deque> <functional> <map> <memory> <mutex>
+    <optional> <set> <span> <string> <thread> <unordered_map> <variant> <vector> <fmt/format.h>)
+file(CONFIGURE OUTPUT empty.cc CONTENT "")
+add_library(common_pch OBJECT ${CMAKE_BINARY_DIR}/empty.cc)
+target_precompile_headers(common_pch PRIVATE ${common_headers})
+
+# Tests compile twice as fast without optimization, and what they test is optimized all the same.
+add_library(test_pch OBJECT ${CMAKE_BINARY_DIR}/empty.cc)
+target_compile_options(test_pch PRIVATE -O0)
+target_precompile_headers(test_pch PRIVATE ${common_headers} <gmock/gmock.h> <gtest/gtest.h>)
+
+# weir_part(name SOURCES ... [USES parts below] [LINKS outside libraries] [PRECOMPILE headers])
+function(weir_part part)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;USES;LINKS;PRECOMPILE")
+  set(target weir_${part})
+  set(checked ${CMAKE_CURRENT_BINARY_DIR}/includes.checked)
+  add_library(${target} STATIC ${arg_SOURCES} ${checked})
+  add_custom_command(
+    OUTPUT ${checked}
+    COMMAND ${CMAKE_COMMAND} -DPART=${part} -P ${PROJECT_SOURCE_DIR}/cmake/CheckIncludes.cmake
+    COMMAND ${CMAKE_COMMAND} -E touch ${checked}
+    DEPENDS ${arg_SOURCES} ${PROJECT_SOURCE_DIR}/cmake/Layers.cmake
+    COMMENT "Checking that ${part}/ includes only lower layers")
+  foreach(used IN LISTS arg_USES)
+    if(NOT used IN_LIST WEIR_BELOW_${part})
+      message(FATAL_ERROR "${part}/ may not use ${used}/: see cmake/Layers.cmake")
+    endif()
+    target_link_libraries(${target} PUBLIC weir_${used})
+  endforeach()
+  target_include_directories(${target} PUBLIC ${PROJECT_SOURCE_DIR}/src)
+  target_link_libraries(${target} PRIVATE ${arg_LINKS})
+  if(arg_PRECOMPILE)
+    target_precompile_headers(${target} PRIVATE ${common_headers} ${arg_PRECOMPILE})
+  else()
+    target_precompile_headers(${target} REUSE_FROM common_pch)
+  endif()
+endfunction()
+
+# weir_test(name SOURCES ... LINKS ...) makes the program `name_test`.
+function(weir_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LINKS")
+  add_executable(${name}_test ${arg_SOURCES})
+  target_compile_options(${name}_test PRIVATE -O0)
+  target_link_libraries(${name}_test PRIVATE weir_test_support ${arg_LINKS} gmock_main gmock gtest)
+  target_precompile_headers(${name}_test REUSE_FROM test_pch)
+  add_test(NAME ${name} COMMAND ${name}_test WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 900)
+endfunction()

@@ -1,0 +1,32 @@
+# What builds and runs Weir. `make` creates this environment; nothing needs activating.
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - gxx_linux-64=16.2
+  - cmake=4.4
+  - ninja=1.13
+  - ccache=4.14
+  - mold=2.40
+  - nodejs=26 # only for `npm pack`, which fetches DuckDB's headers
+  - libduckdb=1.4.3 # keep equal to the version in cmake/DuckDb.cmake
+  - libarrow=23.0.1
+  - libparquet=23.0.1
+  - simdjson=4.6
+  - nlohmann_json=3.12
+  - libsqlite=3.54
+  - libboost-headers=1.91
+  - libpq=18
+  - librdkafka=2.14
+  - zstd=1.5
+  - lz4-c=1.10
+  - snappy=1.2
+  - zlib=1.3
+  - libcrc32c=1.1
+  - fmt=12.1
+  - spdlog=1.17
+  - cli11=2.7
+  - tomlplusplus=3.3
+  - libedit=3.1
+  - gtest=1.17
+  - gmock=1.17

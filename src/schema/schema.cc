@@ -1,0 +1,98 @@
+#include "schema/schema.h"
+
+#include <arrow/type.h>
+
+#include <algorithm>
+#include <set>
+#include <unordered_set>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "schema/arrow_types.h"
+
+namespace weir {
+namespace {
+
+void AssignIds(std::vector<Field>& fields, size_t depth, FieldId& last_id) {
+  if (!fields.empty() && depth > kMaxNesting) {
+    throw Error(ErrorKind::kOverLimit, "a column may nest at most {} levels deep", kMaxNesting);
+  }
+  std::set<std::string> names;
+  for (Field& field : fields) {
+    if (field.name.empty()) throw Error(ErrorKind::kInvalid, "every field needs a name");
+    if (!names.insert(FoldCase(field.name)).second) {
+      throw Error(ErrorKind::kInvalid, "the name \"{}\" is given to two fields", field.name);
+    }
+    if (depth == 1 && IsSystemColumnName(field.name)) {
+      throw Error(ErrorKind::kInvalid, "\"{}\" is a system column; choose another name",
+                  field.name);
+    }
+    field.id = ++last_id;
+    if (static_cast<size_t>(last_id - kLastSystemFieldId) > kMaxFields) {
+      throw Error(ErrorKind::kOverLimit, "a table may have at most {} fields", kMaxFields);
+    }
+    AssignIds(field.type.children, depth + 1, last_id);
+  }
+}
+
+}  // namespace
+
+bool Type::operator==(const Type& other) const = default;
+
+void VisitFields(const std::vector<Field>& fields, const std::function<void(const Field&)>& visit) {
+  for (const Field& field : fields) {
+    visit(field);
+    VisitFields(field.type.children, visit);
+  }
+}
+
+const std::vector<Field>& SystemFields() {
+  static const std::vector<Field> kFields = [] {
+    const Type header{.kind = TypeKind::kStruct,
+                      .children = {{FieldId(9), "key", {TypeKind::kString}},
+                                   {FieldId(10), "value", {TypeKind::kBinary}}}};
+    const Type headers{.kind = TypeKind::kList, .children = {{FieldId(8), "element", header}}};
+    // All are optional, because rows that another engine appends are not in the topic.
+    return std::vector<Field>{{FieldId(1), "__partition", {TypeKind::kInt}},
+                              {FieldId(2), "__offset", {TypeKind::kLong}},
+                              {FieldId(3), "__version", {TypeKind::kLong}},
+                              {FieldId(4), "__timestamp", {TypeKind::kTimestampTz}},
+                              {FieldId(5), "__key", {TypeKind::kBinary}},
+                              {FieldId(6), "__headers", headers},
+                              {FieldId(7), "__residual", {TypeKind::kBinary}}};
+  }();
+  return kFields;
+}
+
+const Field& SystemField(SystemColumn column) {
+  return SystemFields()[static_cast<size_t>(column)];
+}
+
+bool IsSystemColumnName(std::string_view name) {
+  const std::string folded = FoldCase(name);
+  return std::ranges::find(SystemFields(), folded, &Field::name) != SystemFields().end();
+}
+
+Schema::Schema(std::vector<Field> columns, FieldId last_id)
+    : columns_(std::move(columns)), fields_(columns_), last_id_(last_id) {
+  WEIR_ASSERT(last_id >= kLastSystemFieldId);
+  fields_.insert(fields_.end(), SystemFields().begin(), SystemFields().end());
+  arrow_ = arrow::schema(ToArrow(fields_));
+}
+
+SchemaPtr Schema::Declare(std::vector<Field> columns) {
+  FieldId last_id = kLastSystemFieldId;
+  AssignIds(columns, 1, last_id);
+  return std::make_shared<const Schema>(std::move(columns), last_id);
+}
+
+bool Schema::Extends(const Schema& older) const {
+  if (this == &older) return true;
+  std::unordered_set<FieldId> ids;
+  VisitFields(columns_, [&](const Field& field) { ids.insert(field.id); });
+  bool all_kept = true;
+  VisitFields(older.columns_, [&](const Field& field) { all_kept &= ids.contains(field.id); });
+  return all_kept;
+}
+
+}  // namespace weir

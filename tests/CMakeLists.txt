@@ -1,0 +1,10 @@
+add_library(weir_test_support STATIC support/sim_file_system.cc)
+target_include_directories(weir_test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(weir_test_support PUBLIC weir_base)
+target_precompile_headers(weir_test_support REUSE_FROM common_pch)
+
+foreach(part IN LISTS WEIR_PARTS)
+  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/unit/${part})
+    add_subdirectory(unit/${part})
+  endif()
+endforeach()

@@ -1,0 +1,50 @@
+// A file of rows or of position deletes, as a manifest describes it.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/ids.h"
+
+namespace weir::iceberg {
+
+struct ColumnStats {
+  FieldId id;
+  int64_t size_bytes = 0;
+  int64_t value_count = 0;
+  std::optional<int64_t> null_count;
+  std::optional<int64_t> nan_count;
+
+  // In the specification's single-value binary form. Those of text and bytes may be truncated.
+  std::optional<std::string> lower_bound;
+  std::optional<std::string> upper_bound;
+};
+
+enum class Content { kData = 0, kPositionDeletes = 1 };
+
+struct DataFile {
+  Content content = Content::kData;
+  std::string location;
+  int64_t record_count = 0;
+  int64_t size_bytes = 0;
+  std::vector<ColumnStats> columns;
+  std::vector<int64_t> split_offsets;
+
+  // Of a delete file: the one data file whose rows it deletes.
+  std::string referenced_location;
+
+  // Null if the file has none for that field.
+  const ColumnStats* StatsOf(FieldId id) const;
+};
+
+struct IntegerBounds {
+  int64_t min = 0;
+  int64_t max = 0;
+};
+
+// Of an int, long, date, time or timestamp field, if the file has them.
+std::optional<IntegerBounds> IntegerBoundsOf(const DataFile& file, FieldId id);
+
+}  // namespace weir::iceberg

@@ -1,0 +1,20 @@
+// A host and a port, as users write them.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace weir::net {
+
+struct Address {
+  std::string host;  // A name, or an IPv4 or IPv6 address without brackets.
+  uint16_t port = 0;
+
+  // "HOST:PORT" or "[::1]:PORT". Throws kInvalid.
+  static Address Parse(std::string_view text);
+
+  std::string ToString() const;
+};
+
+}  // namespace weir::net

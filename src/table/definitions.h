@@ -1,0 +1,91 @@
+// The namespaces, tables and views that exist at one version.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/ids.h"
+#include "base/uuid.h"
+#include "codec/decoder.h"
+#include "schema/schema.h"
+
+namespace weir::table {
+
+class Table;
+using TablePtr = std::shared_ptr<Table>;
+
+inline constexpr int32_t kMaxPartitions = 1024;
+inline constexpr size_t kMaxTables = 10'000;
+
+enum class OnError { kDeadLetter, kReject };
+
+struct TableDefinition {
+  TableId
+      id;  // These two are assigned on creation. The UUID is the topic's and the Iceberg table's.
+  Uuid uuid;
+
+  TableName name;
+  std::string topic;  // Left empty, it becomes the name: `ns.name` outside `main`.
+  int32_t partitions = 1;
+  codec::Format format = codec::Format::kUndecided;
+  OnError on_error = OnError::kDeadLetter;
+  SchemaPtr declared;  // Null: the columns are inferred, or the table is raw.
+
+  // Kafka's topic settings, those that were set.
+  std::map<std::string, std::string> topic_config;
+
+  std::string Serialize() const;
+  static TableDefinition Parse(std::string_view text);
+};
+
+// Of the table that producing to `topic` creates. Throws kInvalid for a name that Kafka forbids.
+TableDefinition DefineTopic(std::string_view topic);
+
+struct ViewDefinition {
+  TableName name;
+  std::string sql;  // Only sql/ reads it.
+};
+
+// A value: copying it and changing the copy leaves the original as it was. Namespaces, tables and
+// views are found whatever the letter case, and topics only by their exact names.
+class Definitions {
+ public:
+  Definitions();
+
+  // The namespace as it was spelled when created, or null.
+  const std::string* FindNamespace(std::string_view name) const;
+  TablePtr FindTable(const TableName& name) const;
+  TablePtr FindTable(TableId id) const;
+  TablePtr FindTopic(std::string_view topic) const;
+  TablePtr FindTopic(const Uuid& uuid) const;
+  const ViewDefinition* FindView(const TableName& name) const;
+
+  // In the order of their names.
+  std::vector<std::string> Namespaces() const;
+  std::vector<TablePtr> Tables() const;
+  std::vector<ViewDefinition> Views() const;
+
+  // These throw kConflict for a clash, naming both sides, and kNotFound for what is not there.
+  void AddNamespace(const std::string& name);
+  void AddTable(const TablePtr& table);
+  void AddView(const ViewDefinition& view);
+  void RemoveNamespace(std::string_view name);  // It must be empty.
+  void RemoveTable(TableId id);
+  void RemoveView(const TableName& name);
+
+ private:
+  void RequireFree(const TableName& name) const;
+
+  // Names are folded to lower case; topics too, since they may not differ by case alone.
+  std::map<std::string, std::string> namespaces_;
+  std::map<TableName, TablePtr> tables_;
+  std::map<TableName, ViewDefinition> views_;
+  std::map<std::string, TablePtr> topics_;
+  std::map<TableId, TablePtr> ids_;
+  std::map<Uuid, TablePtr> uuids_;
+};
+
+}  // namespace weir::table

@@ -1,0 +1,82 @@
+// A topic that is a table: committed writes are decoded into a tail in memory, and the tail is
+// flushed to Parquet files in an Iceberg table. Records that do not fit go to a second, `t$errors`.
+//
+// Thread-safe. A reader first decodes what it needs, so it waits only for this table.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "base/clock.h"
+#include "iceberg/table.h"
+#include "table/definitions.h"
+#include "table/pin.h"
+#include "table/scan.h"
+
+namespace weir::table {
+
+struct TableStats {
+  int64_t rows = 0;
+  int64_t error_rows = 0;
+  int64_t files = 0;
+  int64_t file_bytes = 0;
+  int64_t tail_bytes = 0;
+  Version flushed_version;
+};
+
+// One data file of the current snapshot.
+struct LakeFile {
+  std::shared_ptr<const iceberg::DataFile> file;
+  int64_t deleted_rows = 0;
+};
+
+class Table {
+ public:
+  // These never change.
+  TableId id() const;
+  const Uuid& uuid() const;
+  const TableName& name() const;
+  const std::string& topic() const;
+
+  // The newest.
+  std::shared_ptr<const TableDefinition> definition() const;
+
+  // The columns and format after all that is committed. A later Scan's are the same or newer.
+  codec::Layout CurrentLayout(Side side);
+
+  // Each row that was committed and not deleted at the pin's version, exactly once.
+  Scan Read(const Pin& pin, Side side);
+
+  // Why `on_error = 'reject'` refuses these records, if it does. May wait for decoding.
+  std::optional<std::string> FindMisfit(const codec::RecordBatch& records);
+
+  // Returns once the catalog's Iceberg tables hold all that was committed before the call. Callers
+  // that wait together share one commit, and none is made if nothing is new. Throws kUnavailable
+  // if the disk is full, and kNotFound if the table was dropped.
+  void Flush();
+
+  // What the catalog points to now, or nothing before the first flush.
+  std::optional<iceberg::Table> Lake(Side side);
+
+  // Oldest first.
+  std::vector<LakeFile> LakeFiles(Side side);
+
+  // Rewrites these files of LakeFiles() as fewer, without their deleted rows, in a `replace`
+  // snapshot. Flushes go on meanwhile. False, with nothing changed, if one is no longer live.
+  bool MergeFiles(Side side, const std::vector<std::string>& locations);
+
+  // Expires the snapshots of both sides made at or before `time`, except the current ones.
+  void ExpireSnapshots(Timestamp time);
+
+  // Deletes the files under the table's directories that no snapshot needs and no reader or writer
+  // holds, once calls `grace` apart have found them so. Returns how many are still waiting.
+  size_t RemoveUnusedFiles(std::chrono::microseconds grace);
+
+  TableStats Stats();
+};
+
+}  // namespace weir::table

@@ -1,0 +1,74 @@
+// Changes to rows and definitions that commit under one version, or not at all.
+//
+// Reads through it see its own changes. Its memory is bounded: a large write goes to the log in
+// chunks, which mean nothing until the commit names them. Destroying it uncommitted rolls it back.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "codec/record_batch.h"
+#include "table/definitions.h"
+#include "table/pin.h"
+#include "table/scan.h"
+#include "table/store.h"
+
+namespace weir::table {
+
+// Thread-safe, so that one statement's threads can read and write through it.
+class Transaction {
+ public:
+  // Starts at the latest version.
+  explicit Transaction(Store& store);
+  ~Transaction();
+
+  // Moves reads on to the latest version, as READ COMMITTED does at each statement.
+  void Refresh();
+
+  // Lets go of the version until the next Refresh(), so that an idle session holds no history.
+  void Unpin();
+
+  Version version() const;
+
+  // With this transaction's changes. A later change or Refresh() makes a new object.
+  std::shared_ptr<const Definitions> definitions() const;
+
+  // As of the call: what is written afterwards does not show in the result.
+  Scan Read(const TablePtr& table, Side side);
+
+  // These throw kConflict, kNotFound, kInvalid or kOverLimit, and then change nothing.
+  void CreateNamespace(const std::string& name);
+  void DropNamespace(const std::string& name);
+  TablePtr CreateTable(TableDefinition definition);
+  void DropTable(const TablePtr& table);
+  void CreateView(const ViewDefinition& view);
+  void DropView(const TableName& name);
+
+  // `change` may raise `partitions` and set `on_error` and `topic_config`. It runs at the commit,
+  // on the newest definition, and what it throws fails the commit.
+  void AlterTable(const TablePtr& table, std::function<void(TableDefinition&)> change);
+
+  // `rows` has the user's columns of `schema`, which is from one of the table's layouts.
+  void Insert(const TablePtr& table, const SchemaPtr& schema, const Batch& rows);
+
+  // Records to decode as if they had been produced. Read() does not show them.
+  void InsertRecords(const TablePtr& table, const codec::RecordBatch& records);
+
+  // Rows of either side, in any order. One that is already gone is skipped.
+  void Delete(const TablePtr& table, std::span<const RowId> rows);
+
+  // An entry from StateEntry() to commit with the rest.
+  void Add(log::Entry entry);
+
+  // The commit's version, or nothing if there was no change. Throws kConflict if a definition that
+  // it relies on has changed, and kUnavailable if the disk is full. Call it once.
+  std::optional<Version> Commit();
+
+ private:
+  class Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace weir::table

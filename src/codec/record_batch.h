@@ -59,6 +59,9 @@ class BatchError : public Error {
   BatchFault fault_;
 };
 
+// What precedes a batch's records.
+inline constexpr size_t kBatchHeaderBytes = 61;
+
 // One batch, checked: its CRC holds, each record is well formed, offsets rise, header keys are
 // UTF-8 and timestamps fit a TIMESTAMPTZ. So nothing that reads it later can fail.
 class RecordBatch {
@@ -68,6 +71,10 @@ class RecordBatch {
   static RecordBatch Parse(Buffer wire, size_t max_records_bytes);
 
   const BatchHeader& header() const { return header_; }
+
+  // Throws BatchError unless it has records, with the offset deltas 0, 1, 2 and so on up to
+  // last_offset_delta, as a producer's batch must.
+  void RequireNoGaps() const;
 
   // As it came.
   const Buffer& wire() const { return wire_; }
@@ -80,6 +87,10 @@ class RecordBatch {
   Buffer wire_;
   Buffer records_;
 };
+
+// Sets the two fields that a broker assigns in `wire`, a copy of a batch or of its header. The CRC
+// covers neither.
+void PlaceBatch(std::span<char> wire, Offset base_offset, int32_t leader_epoch);
 
 // Gives each record's final timestamp: the batch's own, if it has log-append time.
 class RecordReader {

@@ -85,7 +85,8 @@ class Table {
   // Oldest first. The last is the current one.
   const std::vector<std::shared_ptr<const Snapshot>>& snapshots() const;
 
-  // The data and delete files of the current snapshot.
+  // The data and delete files of the current snapshot, in the order of the snapshots that added
+  // them.
   std::vector<std::shared_ptr<const DataFile>> LiveFiles() const;
 
   // The location of every file that some snapshot, or the metadata log, still needs.

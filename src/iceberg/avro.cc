@@ -1,0 +1,83 @@
+#include "iceberg/avro.h"
+
+#include "base/error.h"
+#include "base/uuid.h"
+
+namespace weir::iceberg {
+namespace {
+
+constexpr std::string_view kMagic = "Obj\x01";
+constexpr size_t kMarkerBytes = 16;
+
+}  // namespace
+
+void AvroWriter::Array(int64_t count, const std::function<void()>& write_items) {
+  if (count > 0) {
+    Long(count);
+    write_items();
+  }
+  Long(0);
+}
+
+bool AvroReader::NotNull() {
+  const int64_t branch = Long();
+  if (branch != 0 && branch != 1)
+    throw Error(ErrorKind::kInvalid, "no union has branch {}", branch);
+  return branch == 1;
+}
+
+void AvroReader::Array(const std::function<void()>& read_item) {
+  for (int64_t count = Long(); count != 0; count = Long()) {
+    if (count < 0) throw Error(ErrorKind::kInvalid, "an array has {} items", count);
+    for (; count > 0; --count) read_item();
+  }
+}
+
+std::string WriteAvroFile(std::string_view schema, std::map<std::string, std::string> metadata,
+                          int64_t record_count, const AvroWriter& records) {
+  metadata["avro.schema"] = schema;
+  metadata["avro.codec"] = "null";
+  AvroWriter header;
+  header.Array(std::ssize(metadata), [&] {
+    for (const auto& [key, value] : metadata) {
+      header.Bytes(key);
+      header.Bytes(value);
+    }
+  });
+  const Uuid random = Uuid::Random();
+  const std::string marker(random.bytes.begin(), random.bytes.end());
+
+  std::string file = fmt::format("{}{}{}", kMagic, header.bytes(), marker);
+  if (record_count == 0) return file;
+  ByteWriter block(file);
+  block.ZigZag(record_count);
+  block.ZigZag(std::ssize(records.bytes()));
+  block.Bytes(records.bytes());
+  block.Bytes(marker);
+  return file;
+}
+
+void ReadAvroFile(std::string_view file, std::string_view schema,
+                  const std::function<void(AvroReader&)>& read_record) {
+  if (!file.starts_with(kMagic)) throw Error(ErrorKind::kInvalid, "it is not an Avro file");
+  AvroReader reader(file.substr(kMagic.size()));
+  std::map<std::string_view, std::string_view> metadata;
+  reader.Array([&] {
+    const std::string_view key = reader.Bytes();
+    metadata[key] = reader.Bytes();
+  });
+  if (metadata["avro.schema"] != schema || metadata["avro.codec"] != "null") {
+    throw Error(ErrorKind::kInvalid, "its Avro schema or codec is not the one that Weir writes");
+  }
+  const std::string_view marker = reader.Fixed(kMarkerBytes);
+  while (!reader.done()) {
+    const int64_t count = reader.Long();
+    AvroReader block(reader.Bytes());
+    for (int64_t i = 0; i < count; ++i) read_record(block);
+    if (!block.done() || reader.Fixed(kMarkerBytes) != marker) {
+      throw Error(ErrorKind::kInvalid, "a block does not end where it should");
+    }
+  }
+}
+
+}  // namespace weir::iceberg

@@ -1,0 +1,119 @@
+#include "iceberg/bounds.h"
+
+#include <algorithm>
+#include <bit>
+#include <compare>
+#include <cstring>
+
+#include "schema/type_map.h"
+
+namespace weir::iceberg {
+namespace {
+
+static_assert(std::endian::native == std::endian::little);
+
+constexpr size_t kMaxBoundLength = 16;
+constexpr int kMaxIntegerDecimalPrecision = 18;
+
+template <typename Number>
+Number Load(std::string_view bytes) {
+  Number number{};
+  std::memcpy(&number, bytes.data(), std::min(bytes.size(), sizeof number));
+  return number;
+}
+
+int64_t LoadInteger(std::string_view bytes) {
+  return bytes.size() == sizeof(int32_t) ? Load<int32_t>(bytes) : Load<int64_t>(bytes);
+}
+
+Int128 LoadDecimal(std::string_view big_endian) {
+  Int128 value = (big_endian.front() & 0x80) != 0 ? -1 : 0;
+  for (const char byte : big_endian) value = value * 256 + static_cast<uint8_t>(byte);
+  return value;
+}
+
+bool IsContinuation(char byte) { return (static_cast<uint8_t>(byte) & 0xc0U) == 0x80; }
+
+size_t TruncatedSize(const Type& type, std::string_view bound) {
+  if (type.kind == TypeKind::kBinary) return std::min(bound.size(), kMaxBoundLength);
+  if (type.kind != TypeKind::kString) return bound.size();
+  size_t characters = 0;
+  for (size_t i = 0; i < bound.size(); ++i) {
+    if (!IsContinuation(bound[i]) && ++characters > kMaxBoundLength) return i;
+  }
+  return bound.size();
+}
+
+// Only the last byte of a character is raised, and only within its range, so the text stays valid
+// UTF-8: no character changes its length, becomes a surrogate or passes U+10FFFF.
+std::optional<std::string> RaiseText(std::string text) {
+  while (!text.empty()) {
+    const auto last = static_cast<uint8_t>(text.back());
+    if (last != 0x7f && last != 0xbf) {
+      ++text.back();
+      return text;
+    }
+    while (text.size() > 1 && IsContinuation(text.back())) text.pop_back();
+    text.pop_back();
+  }
+  return std::nullopt;
+}
+
+std::optional<std::string> RaiseBytes(std::string bytes) {
+  while (bytes.ends_with('\xff')) bytes.pop_back();
+  if (bytes.empty()) return std::nullopt;
+  bytes.back() = static_cast<char>(static_cast<uint8_t>(bytes.back()) + 1);
+  return bytes;
+}
+
+}  // namespace
+
+// The forms differ only for decimals, which Iceberg wants big-endian and in the fewest bytes.
+std::string FromParquetBound(const Type& type, std::string plain) {
+  if (type.kind != TypeKind::kDecimal) return plain;
+  if (type.precision <= kMaxIntegerDecimalPrecision) std::ranges::reverse(plain);
+  while (plain.size() > 1 && plain[0] == ((plain[1] & 0x80) != 0 ? '\xff' : '\0')) {
+    plain.erase(0, 1);
+  }
+  return plain;
+}
+
+bool BoundLess(const Type& type, std::string_view left, std::string_view right) {
+  switch (type.kind) {
+    case TypeKind::kInt:
+    case TypeKind::kLong:
+    case TypeKind::kDate:
+    case TypeKind::kTime:
+    case TypeKind::kTimestamp:
+    case TypeKind::kTimestampTz:
+      return LoadInteger(left) < LoadInteger(right);
+    case TypeKind::kFloat:
+      return std::is_lt(std::strong_order(Load<float>(left), Load<float>(right)));
+    case TypeKind::kDouble:
+      return std::is_lt(std::strong_order(Load<double>(left), Load<double>(right)));
+    case TypeKind::kDecimal:
+      return LoadDecimal(left) < LoadDecimal(right);
+    default:
+      return left < right;
+  }
+}
+
+std::string TruncateLowerBound(const Type& type, std::string bound) {
+  bound.resize(TruncatedSize(type, bound));
+  bound.shrink_to_fit();
+  return bound;
+}
+
+std::optional<std::string> TruncateUpperBound(const Type& type, std::string bound) {
+  const size_t size = TruncatedSize(type, bound);
+  if (size == bound.size()) return bound;
+  return (type.kind == TypeKind::kString ? RaiseText : RaiseBytes)(bound.substr(0, size));
+}
+
+std::optional<IntegerBounds> DecodeIntegerBounds(std::string_view lower, std::string_view upper) {
+  const bool integers = lower.size() == sizeof(int32_t) || lower.size() == sizeof(int64_t);
+  if (!integers || upper.size() != lower.size()) return std::nullopt;
+  return IntegerBounds{LoadInteger(lower), LoadInteger(upper)};
+}
+
+}  // namespace weir::iceberg

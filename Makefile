@@ -29,7 +29,7 @@ targets: $(BUILD_ENV)/.ready
 	@mkdir -p $(BUILD)
 	@$(WITH_BUILD_ENV) flock build/.lock sh -c \
 		'grep -qsF "$(BUILD_ENV)" $(BUILD)/build.ninja || cmake --fresh --preset $(PRESET) && \
-		 cmake --build $(BUILD) --parallel $$(nproc) --target $(or $(TARGETS),all)'
+		 cmake --build $(BUILD) --parallel $$(nproc) --target $(or $(TARGETS),all) -- -k 0'
 
 demo: all
 	@tools/demo.sh "$(WEIR)" "$(FILE)"

@@ -1,0 +1,4 @@
+weir_part(log
+  SOURCES local_log.cc segment.cc sequencer.cc
+  USES base
+  LINKS crc32c)

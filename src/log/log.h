@@ -7,6 +7,7 @@
 #include <any>
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <set>
 #include <string>
 #include <vector>
@@ -59,6 +60,11 @@ struct Entry {
   Position position;
 };
 
+inline bool AddsRows(const Entry& entry) {
+  return entry.kind == EntryKind::kRecords || entry.kind == EntryKind::kWrite ||
+         entry.kind == EntryKind::kChunk;
+}
+
 struct Record {
   Version version;
   Timestamp time;  // Never less than an earlier record's.
@@ -90,6 +96,9 @@ struct Cut {
   std::string state;
 };
 
+// The offset that each partition's next record will get.
+using EndOffsets = std::map<TableId, std::vector<Offset>>;
+
 // Thread-safe. Callbacks run one at a time on the log's thread, in version order, and must neither
 // block nor throw.
 class Log {
@@ -101,6 +110,9 @@ class Log {
 
   // Records are sequenced in the order of the calls. Writers bound what they have in flight.
   virtual void Append(std::vector<Entry> entries, std::function<void(AppendOutcome)> on_done) = 0;
+
+  // Calls `visit` between two records, after those appended so far.
+  virtual void Inspect(std::function<void(const EndOffsets&)> visit) = 0;
 
   // Ends the current segment after the records appended so far.
   virtual void Seal(std::function<void(Cut)> on_sealed) = 0;

@@ -1,0 +1,1 @@
+weir_test(base SOURCES base_test.cc)

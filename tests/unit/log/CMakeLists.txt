@@ -1,0 +1,1 @@
+weir_test(log SOURCES local_log_test.cc LINKS weir_log)

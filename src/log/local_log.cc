@@ -1,0 +1,192 @@
+#include "log/local_log.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/executor.h"
+#include "log/segment.h"
+
+namespace weir::log {
+namespace {
+
+[[noreturn]] void ThrowDamaged(const std::string& path, uint64_t position, std::string_view how) {
+  throw Error(ErrorKind::kCorrupt,
+              "the log is damaged in {} at byte {}: {}. Weir will not guess at what was "
+              "acknowledged; restore the data directory from a copy",
+              path, position, how);
+}
+
+}  // namespace
+
+LocalLog::LocalLog(FileSystem& files, Clock& clock, LocalLogOptions options, const Cut& cut,
+                   Reader reader)
+    : files_(files),
+      clock_(clock),
+      options_(std::move(options)),
+      reader_(std::move(reader)),
+      sequencer_(cut) {
+  Recover();
+  thread_ = std::jthread([this] { Run(); });
+}
+
+LocalLog::~LocalLog() {
+  const std::scoped_lock lock(mutex_);
+  stopping_ = true;
+  wake_.notify_one();
+}
+
+void LocalLog::Recover() {
+  files_.CreateDirectory(options_.directory);
+  const Version cut = sequencer_.version();
+  const std::vector<Version> segments = ListSegments(files_, options_.directory);
+  std::string last_path;
+  SegmentEnd end;
+  for (const Version first : segments) {
+    if (first <= cut) continue;  // Kept for an open transaction, or not yet trimmed.
+    const std::string path = SegmentPath(options_.directory, first);
+    if (const Version next = sequencer_.version() + 1; first != next) {
+      ThrowDamaged(last_path.empty() ? path : last_path, end.position,
+                   fmt::format("version {} should come next, and not {}", next, first));
+    }
+    end = ReadSegment(files_, options_.directory, first, [this](Record& record) {
+      sequencer_.Replay(record);
+      reader_(record);
+    });
+    if (end.damaged) ThrowDamaged(path, end.position, "a record fails its checksum");
+    last_path = path;
+    total_bytes_ += segment_sizes_[first] = end.position;
+  }
+  if (last_path.empty()) return;
+
+  // What a killed process wrote without syncing has just been read as committed, so make it so.
+  const auto last = files_.OpenForWrite(last_path);
+  last->Truncate(end.position);
+  last->Sync();
+  files_.SyncDirectory(options_.directory);
+}
+
+void LocalLog::Append(std::vector<Entry> entries, std::function<void(AppendOutcome)> on_done) {
+  Submit({.entries = std::move(entries), .on_done = std::move(on_done)});
+}
+
+void LocalLog::Inspect(std::function<void(const EndOffsets&)> visit) {
+  Submit({.between = [this, visit = std::move(visit)] { visit(sequencer_.end_offsets()); }});
+}
+
+void LocalLog::Seal(std::function<void(Cut)> on_sealed) {
+  Submit({.between = [this, on_sealed = std::move(on_sealed)] {
+    segment_.reset();
+    on_sealed(sequencer_.MakeCut());
+  }});
+}
+
+void LocalLog::Trim(Version through, const std::set<Version>& keep) {
+  for (const Version first : ListSegments(files_, options_.directory)) {
+    if (first > through || keep.contains(first)) continue;
+    files_.Remove(SegmentPath(options_.directory, first));
+    const std::scoped_lock lock(mutex_);
+    if (const auto size = segment_sizes_.extract(first)) total_bytes_ -= size.mapped();
+  }
+  files_.SyncDirectory(options_.directory);
+}
+
+Buffer LocalLog::Read(const Position& position) {
+  return ReadPayload(files_, options_.directory, position);
+}
+
+void LocalLog::Submit(Request request) {
+  {
+    const std::scoped_lock lock(mutex_);
+    requests_.push_back(std::move(request));
+  }
+  wake_.notify_one();
+}
+
+std::vector<LocalLog::Request> LocalLog::AwaitRequests() {
+  std::unique_lock lock(mutex_);
+  if (requests_.empty() && segment_) {
+    lock.unlock();
+    segment_->MarkSynced();
+    lock.lock();
+  }
+  wake_.wait(lock, [this] { return stopping_ || !requests_.empty(); });
+  return std::exchange(requests_, {});
+}
+
+void LocalLog::Run() {
+  NameThread("log");
+  try {
+    for (auto requests = AwaitRequests(); !requests.empty(); requests = AwaitRequests()) {
+      for (Request& request : requests) Stage(request);
+      CommitGroup();
+      requests.clear();  // Refused entries hold memory that their writers wait for.
+    }
+  } catch (const std::exception& error) {
+    Fatal(
+        fmt::format("the log failed after version {}: {}. A restart recovers all that was "
+                    "acknowledged",
+                    sequencer_.version(), error.what()));
+  }
+}
+
+void LocalLog::Stage(Request& request) {
+  if (request.between) {
+    CommitGroup();
+    request.between();
+    return;
+  }
+  std::optional<AppendOutcome> answer = sequencer_.Check(request.entries);
+  if (!answer) answer = MakeRoom(request.entries);
+  if (answer) {
+    group_.push_back({std::nullopt, std::move(*answer), std::move(request.on_done)});
+    return;
+  }
+  Record record = sequencer_.Sequence(std::move(request.entries), clock_.Now());
+  segment_->Add(record);
+  AppendOutcome outcome{.version = record.version, .time = record.time};
+  const auto first = std::ranges::find_if(record.entries, TakesOffsets);
+  if (first != record.entries.end()) outcome.first_offset = first->first_offset;
+  group_.push_back({std::move(record), std::move(outcome), std::move(request.on_done)});
+}
+
+std::optional<AppendOutcome> LocalLog::MakeRoom(const std::vector<Entry>& entries) {
+  if (segment_ && segment_->size_bytes() >= options_.segment_bytes) {
+    CommitGroup();
+    segment_.reset();
+  }
+  try {
+    if (!segment_) {
+      segment_first_ = sequencer_.version() + 1;
+      segment_ = std::make_unique<SegmentWriter>(files_, options_.directory, segment_first_);
+    }
+    segment_->Reserve(FrameBytes(entries) +
+                      (std::ranges::any_of(entries, AddsRows) ? Headroom() : 0));
+    return std::nullopt;
+  } catch (const Error& error) {
+    return AppendOutcome{.status = AppendStatus::kUnavailable,
+                         .reason = fmt::format("the log cannot grow: {}", error.what())};
+  }
+}
+
+// Rows are refused while some space is left, and a refusal hands that space back. With it the
+// tables can flush, which lets the log be trimmed, and a DROP TABLE can still commit.
+uint64_t LocalLog::Headroom() {
+  const std::scoped_lock lock(mutex_);
+  return std::min<uint64_t>(512_KiB + (total_bytes_ / 2), options_.segment_bytes);
+}
+
+void LocalLog::CommitGroup() {
+  if (segment_) {
+    segment_->Sync();
+    const std::scoped_lock lock(mutex_);
+    const uint64_t size = segment_->size_bytes();
+    total_bytes_ += size - std::exchange(segment_sizes_[segment_first_], size);
+  }
+  for (Answer& answer : group_) {
+    if (answer.record) reader_(*answer.record);
+    answer.on_done(std::move(answer.outcome));
+  }
+  group_.clear();
+}
+
+}  // namespace weir::log

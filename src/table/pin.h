@@ -15,6 +15,7 @@ class Pin {
  public:
   Version version() const { return *version_; }
   const Definitions& definitions() const { return *definitions_; }
+  const std::shared_ptr<const Definitions>& shared_definitions() const { return definitions_; }
 
  private:
   friend class Timeline;

@@ -122,6 +122,12 @@ class Store {
 
   // Decodes, flushes and checkpoints what is due.
   void Maintain();
+
+ private:
+  friend class Transaction;
+  struct Parts;
+
+  std::unique_ptr<Parts> parts_;
 };
 
 }  // namespace weir::table

@@ -6,8 +6,8 @@
 
 #include <cstdint>
 #include <memory>
+#include <mutex>
 #include <optional>
-#include <set>
 #include <string>
 #include <vector>
 
@@ -34,13 +34,21 @@ struct LakeFile {
   int64_t deleted_rows = 0;
 };
 
-class Table {
+struct Context;
+class Flusher;
+class Inbox;
+
+class Table : public std::enable_shared_from_this<Table> {
  public:
+  // `progress` is what its last flush saved in the catalog, or empty.
+  Table(Context& context, const TableDefinition& definition, std::string_view progress = {});
+  ~Table();
+
   // These never change.
-  TableId id() const;
-  const Uuid& uuid() const;
-  const TableName& name() const;
-  const std::string& topic() const;
+  TableId id() const { return created_as_.id; }
+  const Uuid& uuid() const { return created_as_.uuid; }
+  const TableName& name() const { return created_as_.name; }
+  const std::string& topic() const { return created_as_.topic; }
 
   // The newest.
   std::shared_ptr<const TableDefinition> definition() const;
@@ -56,8 +64,9 @@ class Table {
 
   // Returns once the catalog's Iceberg tables hold all that was committed before the call. Callers
   // that wait together share one commit, and none is made if nothing is new. Throws kUnavailable
-  // if the disk is full, and kNotFound if the table was dropped.
-  void Flush();
+  // if the disk is full, and kNotFound if the table was dropped. Afterwards Lake(side) exists;
+  // otherwise `t$errors` is only created with its first row.
+  void Flush(Side side = Side::kRows);
 
   // What the catalog points to now, or nothing before the first flush.
   std::optional<iceberg::Table> Lake(Side side);
@@ -77,6 +86,23 @@ class Table {
   size_t RemoveUnusedFiles(std::chrono::microseconds grace);
 
   TableStats Stats();
+
+  // The rest is for table/ itself.
+  Inbox& inbox() const { return *inbox_; }
+  Flusher& flusher() const { return *flusher_; }
+  void Redefine(const TableDefinition& definition);
+
+ private:
+  void DecodeCommitted();
+
+  Context& context_;
+  const TableDefinition created_as_;
+
+  mutable std::mutex mutex_;
+  std::shared_ptr<const TableDefinition> definition_;
+
+  std::unique_ptr<Flusher> flusher_;
+  std::unique_ptr<Inbox> inbox_;
 };
 
 }  // namespace weir::table

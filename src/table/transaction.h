@@ -4,10 +4,14 @@
 // chunks, which mean nothing until the commit names them. Destroying it uncommitted rolls it back.
 #pragma once
 
+#include <functional>
+#include <map>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "codec/record_batch.h"
 #include "table/definitions.h"
@@ -16,6 +20,8 @@
 #include "table/store.h"
 
 namespace weir::table {
+
+class PendingWrite;
 
 // Thread-safe, so that one statement's threads can read and write through it.
 class Transaction {
@@ -67,8 +73,31 @@ class Transaction {
   std::optional<Version> Commit();
 
  private:
-  class Impl;
-  std::unique_ptr<Impl> impl_;
+  // A change of definitions, which is made again whenever those beneath it have changed.
+  struct Redefinition {
+    std::function<void(Definitions&)> apply;
+    log::Entry entry;
+  };
+
+  void Redefine(Redefinition redefinition);
+  std::shared_ptr<const Definitions> Overlay(const std::shared_ptr<const Definitions>& base) const;
+  PendingWrite& WriteTo(const TablePtr& table);
+  size_t MemoryBytes() const;
+  void SpillIfLarge();
+  std::vector<log::Entry> MakeEntries();
+
+  Store& store_;
+
+  mutable std::mutex mutex_;
+  std::optional<Pin> pin_;
+  Version version_;
+  std::shared_ptr<const Definitions> base_;  // What is committed.
+  std::shared_ptr<const Definitions> definitions_;
+  std::vector<Redefinition> redefinitions_;
+  std::map<TableId, std::unique_ptr<PendingWrite>> writes_;
+  size_t deleted_rows_ = 0;
+  std::map<TablePtr, std::vector<std::function<void(TableDefinition&)>>> alterations_;
+  std::vector<log::Entry> state_entries_;
 };
 
 }  // namespace weir::table

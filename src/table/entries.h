@@ -1,0 +1,62 @@
+// The payloads of the log's entries. Those that callers outside table/ make are in table/store.h.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/bytes.h"
+#include "log/log.h"
+#include "table/scan.h"
+
+namespace weir::table {
+
+// The log holds only batches that were accepted, under whatever limit was then in force.
+inline constexpr size_t kAnyRecordsSize = size_t{1} << 31U;
+
+// Of a kRecords entry.
+bool IsTransactional(const log::Entry& entry);
+
+// Of a kSetState entry.
+struct StateChange {
+  std::string_view key;
+  std::optional<std::string_view> value;
+};
+StateChange ParseStateChange(std::string_view payload);
+
+// A kWrite entry is a list of parts, whose rows take its offsets in order.
+struct WritePart {
+  enum class Kind : uint8_t { kRows = 1, kRecords = 2 };
+
+  Kind kind = Kind::kRows;
+  int64_t count = 0;
+
+  // Rows that the same transaction deleted again. They take no offsets.
+  std::vector<int64_t> skipped;
+
+  // EncodeRows' result or a record batch: here, or if this is empty, in the kChunk at `chunk`.
+  Buffer bytes;
+  log::Position chunk;
+};
+std::string EncodeWrite(std::span<const WritePart> parts);
+std::vector<WritePart> ParseWrite(const Buffer& payload);
+
+// The user's columns of `schema`.
+struct UserRows {
+  SchemaPtr schema;
+  Batch rows;
+};
+std::string EncodeRows(const UserRows& rows);
+UserRows ParseRows(std::string_view bytes);
+
+// Of a kDelete entry. The ids rise.
+std::string EncodeRowIds(std::span<const RowId> rows);
+std::vector<RowId> ParseRowIds(std::string_view payload);
+
+void WritePosition(const log::Position& position, ByteWriter& out);
+log::Position ReadPosition(ByteReader& in);
+
+}  // namespace weir::table

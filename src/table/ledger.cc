@@ -1,0 +1,279 @@
+#include "table/ledger.h"
+
+#include "table/entries.h"
+#include "table/flusher.h"
+#include "table/inbox.h"
+#include "table/table.h"
+
+namespace weir::table {
+namespace {
+
+log::Entry WithoutPayload(log::Entry entry) {
+  entry.payload = {};
+  entry.attachment.reset();
+  return entry;
+}
+
+Version FlushedVersion(const Table& table) { return table.flusher().contents().Current()->flushed; }
+
+}  // namespace
+
+Ledger::Ledger(Context& context, Events events) : context_(context), events_(std::move(events)) {
+  for (auto& [key, value] : context.catalog.LoadState()) {
+    if (key == kCheckpointKey) {
+      CheckpointRecord checkpoint = CheckpointRecord::Parse(value);
+      cut_ = std::move(checkpoint.cut);
+      open_transactions_ = std::move(checkpoint.open_transactions);
+    } else if (key.starts_with(kProgressKeys)) {
+      progress_.emplace(key, std::move(value));
+    } else {
+      state_.emplace(key, std::move(value));
+    }
+  }
+  Restore();
+  context_.timeline.Advance(cut_.version, definitions_);
+}
+
+void Ledger::Restore() {
+  for (const auto& [key, name] : ListState(kNamespaceKeys)) definitions_->AddNamespace(name);
+  for (const auto& [key, text] : ListState(kViewKeys)) definitions_->AddView(ParseView(text));
+  for (const auto& [key, text] : ListState(kTableKeys)) {
+    definitions_->AddTable(OpenTable(TableDefinition::Parse(text)));
+  }
+  for (const auto& [key, text] : ListState(kDroppedKeys)) {
+    const TableDefinition definition = TableDefinition::Parse(text);
+    dropped_[definition.id] = {definition};
+  }
+}
+
+TablePtr Ledger::OpenTable(const TableDefinition& definition) {
+  return std::make_shared<Table>(context_, definition,
+                                 progress_[KeyOf(kProgressKeys, definition.id)]);
+}
+
+void Ledger::FinishRecovery() {
+  const Version latest = context_.timeline.latest();
+  for (const auto& [key, text] : progress_) {
+    if (text.empty() || Progress::Parse(text).version <= latest) continue;
+    throw Error(ErrorKind::kCorrupt,
+                "the log in {}/wal ends at version {}, but a table was flushed at {}: files of the "
+                "log are missing. Restore the data directory from a copy",
+                context_.options.directory, latest, Progress::Parse(text).version);
+  }
+  if (latest == Version() &&
+      !context_.files.List(context_.options.directory + "/warehouse").empty()) {
+    throw Error(
+        ErrorKind::kCorrupt,
+        "{} holds tables, but its catalog and its log are empty. Restore the data directory "
+        "from a copy",
+        context_.options.directory);
+  }
+  progress_.clear();
+  recovering_ = false;
+  definitions_published_ = true;
+  for (const TablePtr& table : definitions_->Tables()) {
+    if (table->inbox().waiting_bytes() > 0 || table->flusher().in_doubt()) events_.on_write(table);
+  }
+}
+
+void Ledger::Apply(const log::Record& record) {
+  for (const log::Entry& entry : record.entries) Apply(record, entry);
+  context_.timeline.Advance(record.version, definitions_);
+  definitions_published_ = !recovering_;
+
+  // Only now, because the pacer decodes no further than the latest version.
+  for (const TablePtr& table : written_) {
+    if (definitions_->FindTable(table->id())) events_.on_write(table);
+  }
+  written_.clear();
+}
+
+Definitions& Ledger::ChangeDefinitions() {
+  if (std::exchange(definitions_published_, false)) {
+    definitions_ = std::make_shared<Definitions>(*definitions_);
+  }
+  return *definitions_;
+}
+
+void Ledger::Apply(const log::Record& record, const log::Entry& entry) {
+  switch (entry.kind) {
+    case log::EntryKind::kRecords:
+      if (!IsTransactional(entry)) return Deliver(record, entry);
+      open_transactions_[{entry.table, entry.partition, entry.producer.id}].push_back(
+          WithoutPayload(entry));
+      return;
+    case log::EntryKind::kEndTransaction:
+      return EndTransaction(record, entry);
+    case log::EntryKind::kWrite:
+    case log::EntryKind::kDelete:
+      return Deliver(record, entry);
+    case log::EntryKind::kChunk:
+      if (const auto* list = std::any_cast<std::shared_ptr<ChunkList>>(&entry.attachment)) {
+        if ((*list)->positions.empty()) chunk_lists_.emplace_back(*list);
+        (*list)->positions.push_back(entry.position);
+      }
+      return;
+    case log::EntryKind::kDefineTable:
+      return DefineTable(entry);
+    case log::EntryKind::kDropTable:
+      return DropTable(entry.table);
+    case log::EntryKind::kSetState:
+      return ChangeState(entry.payload.view());
+  }
+  throw Error(ErrorKind::kCorrupt, "version {} of the log has an entry of the unknown kind {}",
+              record.version, static_cast<int>(entry.kind));
+}
+
+void Ledger::Deliver(const log::Record& record, const log::Entry& entry) {
+  const TablePtr table = definitions_->FindTable(entry.table);
+  WEIR_ASSERT(table);
+  if (!recovering_) {
+    table->inbox().Add(record.version, record.time, entry);
+    if (written_.empty() || written_.back() != table) written_.push_back(table);
+  } else if (record.version > FlushedVersion(*table)) {
+    table->inbox().Add(record.version, record.time, WithoutPayload(entry));
+  }
+}
+
+void Ledger::EndTransaction(const log::Record& record, const log::Entry& marker) {
+  const auto ended =
+      open_transactions_.extract({marker.table, marker.partition, marker.producer.id});
+  if (!ended || !Commits(marker)) return;
+  for (const log::Entry& batch : ended.mapped()) Deliver(record, batch);
+}
+
+void Ledger::DefineTable(const log::Entry& entry) {
+  const TableDefinition definition = TableDefinition::Parse(entry.payload.view());
+  if (const TablePtr table = definitions_->FindTable(entry.table)) {
+    table->Redefine(definition);
+  } else {
+    // The transaction that made it has handed it out already.
+    const auto* made = std::any_cast<TablePtr>(&entry.attachment);
+    ChangeDefinitions().AddTable(made != nullptr ? *made : OpenTable(definition));
+  }
+  Set(KeyOf(kTableKeys, entry.table), entry.payload.view());
+}
+
+void Ledger::DropTable(TableId id) {
+  const TablePtr table = definitions_->FindTable(id);
+  table->flusher().MarkDropped();
+  ChangeDefinitions().RemoveTable(id);
+  std::erase_if(open_transactions_, [&](const auto& open) { return open.first.table == id; });
+  Set(KeyOf(kTableKeys, id), std::nullopt);
+  Set(KeyOf(kDroppedKeys, id), table->definition()->Serialize());
+  {
+    const std::scoped_lock lock(mutex_);
+    dropped_[id] = {*table->definition(), table};
+  }
+  if (!recovering_) events_.on_drop(table);
+}
+
+void Ledger::ChangeState(std::string_view payload) {
+  const auto [key, value] = ParseStateChange(payload);
+  if (key.starts_with(kNamespaceKeys)) {
+    if (value) {
+      ChangeDefinitions().AddNamespace(std::string(*value));
+    } else {
+      ChangeDefinitions().RemoveNamespace(GetState(key).value());
+    }
+  } else if (key.starts_with(kViewKeys)) {
+    if (value) {
+      ChangeDefinitions().AddView(ParseView(*value));
+    } else {
+      ChangeDefinitions().RemoveView(ParseView(GetState(key).value()).name);
+    }
+  }
+  Set(key, value);
+}
+
+void Ledger::Set(std::string_view key, std::optional<std::string_view> value) {
+  const std::scoped_lock lock(mutex_);
+  const std::string& stored_key = *unsaved_keys_.emplace(key).first;
+  if (value) {
+    state_[stored_key] = *value;
+  } else {
+    state_.erase(stored_key);
+  }
+}
+
+CheckpointPlan Ledger::PlanCheckpoint(log::Cut cut) {
+  CheckpointPlan plan{.version = cut.version, .definitions = definitions_};
+  for (const auto& [key, batches] : open_transactions_) {
+    for (const log::Entry& batch : batches) plan.segments_to_keep.insert(batch.position.segment);
+  }
+  std::erase_if(chunk_lists_, [&](const std::weak_ptr<ChunkList>& weak) {
+    const auto list = weak.lock();
+    if (!list) return true;
+    for (const log::Position& chunk : list->positions) plan.segments_to_keep.insert(chunk.segment);
+    return false;
+  });
+  plan.state[std::string(kCheckpointKey)] =
+      CheckpointRecord{std::move(cut), open_transactions_}.Serialize();
+
+  const std::scoped_lock lock(mutex_);
+  for (const std::string& key : unsaved_keys_) {
+    const auto found = state_.find(key);
+    plan.state[key] = found == state_.end() ? std::nullopt : std::optional(found->second);
+  }
+  return plan;
+}
+
+void Ledger::FinishCheckpoint(const CheckpointPlan& plan) {
+  const std::scoped_lock lock(mutex_);
+  for (const auto& [key, saved] : plan.state) {
+    const auto found = state_.find(key);
+    if (found == state_.end() ? !saved : saved == found->second) unsaved_keys_.erase(key);
+  }
+}
+
+Store::Partitions Ledger::Partitions(const log::EndOffsets& ends) const {
+  Store::Partitions partitions;
+  for (const auto& [table, offsets] : ends) {
+    for (const Offset end : offsets) partitions[table].push_back({.end_offset = end});
+  }
+  for (const auto& [key, batches] : open_transactions_) {
+    auto& open = partitions.at(key.table).at(key.partition.value()).open_batches;
+    for (const log::Entry& batch : batches) {
+      open.push_back({key.producer, batch.first_offset, batch.count, batch.position});
+    }
+    std::ranges::sort(open, {}, &PartitionState::OpenBatch::first_offset);
+  }
+  return partitions;
+}
+
+std::optional<std::string> Ledger::GetState(std::string_view key) const {
+  const std::scoped_lock lock(mutex_);
+  const auto found = state_.find(key);
+  return found == state_.end() ? std::nullopt : std::optional(found->second);
+}
+
+std::map<std::string, std::string> Ledger::ListState(std::string_view prefix) const {
+  const std::scoped_lock lock(mutex_);
+  std::map<std::string, std::string> found;
+  for (auto at = state_.lower_bound(prefix); at != state_.end() && at->first.starts_with(prefix);
+       ++at) {
+    found.insert(found.end(), *at);
+  }
+  return found;
+}
+
+std::vector<DroppedTable> Ledger::DroppedTables() const {
+  const std::scoped_lock lock(mutex_);
+  std::vector<DroppedTable> tables;
+  tables.reserve(dropped_.size());
+  for (const auto& [id, table] : dropped_) tables.push_back(table);
+  return tables;
+}
+
+void Ledger::MarkUnlisted(TableId id) {
+  const std::scoped_lock lock(mutex_);
+  dropped_.at(id).unlisted = true;
+}
+
+void Ledger::ForgetDropped(TableId id) {
+  Set(KeyOf(kDroppedKeys, id), std::nullopt);
+  const std::scoped_lock lock(mutex_);
+  dropped_.erase(id);
+}
+
+}  // namespace weir::table

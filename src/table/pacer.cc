@@ -1,0 +1,162 @@
+#include "table/pacer.h"
+
+#include <algorithm>
+
+#include "base/logging.h"
+#include "table/flusher.h"
+#include "table/inbox.h"
+#include "table/table.h"
+
+namespace weir::table {
+namespace {
+
+using std::chrono_literals::operator""s;
+
+// Enough for a batch whose fixed costs do not matter, and quick for a reader to decode itself.
+constexpr size_t kDecodeAtBytes = 1_MiB;
+constexpr auto kMaxDecodeDelay = 1s;
+
+// A larger tail would make hardly a better file.
+constexpr size_t kFlushAtBytes = 128_MiB;
+constexpr auto kRetryDelay = 1s;
+constexpr int kFlushesPerCall = 16;
+
+size_t TailBytes(const Table& table) { return table.flusher().contents().Current()->MemoryBytes(); }
+
+}  // namespace
+
+Pacer::Pacer(Context& context, std::function<void()> wake)
+    : context_(context), wake_(std::move(wake)) {
+  if (!context.options.background_work) return;
+  decoders_ = std::make_unique<ThreadPool>(
+      "decode", std::clamp<size_t>(std::thread::hardware_concurrency(), 2, 16));
+}
+
+void Pacer::Stop() {
+  std::unique_lock lock(mutex_);
+  const auto decoders = std::move(decoders_);
+  lock.unlock();
+}
+
+bool Pacer::ShortOfRoom() const {
+  return context_.ingest_budget.used_bytes() > context_.ingest_budget.limit_bytes() / 2;
+}
+
+void Pacer::OnWrite(const TablePtr& table) {
+  const Timestamp now = context_.clock.Now();
+  const std::scoped_lock lock(mutex_);
+  Unflushed& unflushed = unflushed_.try_emplace(table->id(), table, now).first->second;
+  if (!unflushed.undecoded_since) unflushed.undecoded_since = now;
+  if (table->inbox().waiting_bytes() >= kDecodeAtBytes || ShortOfRoom()) PostDecode(unflushed);
+}
+
+void Pacer::OnDrop(const TablePtr& table) {
+  const std::scoped_lock lock(mutex_);
+  unflushed_.erase(table->id());
+  const auto release = [this, table] {
+    table->flusher().contents().LeaveBudget();
+    OnTailChanged();
+  };
+  if (decoders_) decoders_->Post(release);  // It may have to wait, which the log's thread must not.
+}
+
+void Pacer::DecodeDue() {
+  const Timestamp now = context_.clock.Now();
+  const bool all = ShortOfRoom();
+  const std::scoped_lock lock(mutex_);
+  for (auto& [id, unflushed] : unflushed_) {
+    const auto& since = unflushed.undecoded_since;
+    if (since && (all || now - *since >= kMaxDecodeDelay || now < *since)) PostDecode(unflushed);
+  }
+}
+
+void Pacer::PostDecode(Unflushed& unflushed) {
+  if (!decoders_ || std::exchange(unflushed.decode_posted, true)) return;
+  decoders_->Post([this, table = unflushed.table] { Decode(table); });
+}
+
+void Pacer::Decode(const TablePtr& table) {
+  {
+    const std::scoped_lock lock(mutex_);
+    const auto found = unflushed_.find(table->id());
+    if (found == unflushed_.end()) return;  // A flush has it, or it was dropped.
+    found->second.decode_posted = false;
+    found->second.undecoded_since.reset();
+  }
+  table->inbox().DecodeThrough(context_.timeline.latest());
+}
+
+size_t Pacer::FlushAtBytes() const {
+  return std::min(kFlushAtBytes, context_.options.tail_bytes / 2);
+}
+
+void Pacer::OnTailChanged() {
+  std::optional<Reservation>
+      opened;  // Giving it back calls waiting writers, so not under the lock.
+  const std::scoped_lock lock(mutex_);
+  const size_t used = context_.tail_budget.used_bytes();
+  if (used > context_.options.tail_bytes && !flush_failure_) {
+    if (!gate_) gate_ = context_.ingest_budget.Charge(context_.ingest_budget.limit_bytes());
+  } else {
+    opened.swap(gate_);
+  }
+  if (used >= FlushAtBytes()) wake_();
+}
+
+std::optional<std::string> Pacer::Refusal() const {
+  if (context_.tail_budget.used_bytes() <= context_.options.tail_bytes) return std::nullopt;
+  const std::scoped_lock lock(mutex_);
+  return flush_failure_;
+}
+
+TablePtr Pacer::TakeNextToFlush() {
+  const Timestamp now = context_.clock.Now();
+  const std::scoped_lock lock(mutex_);
+  if (unflushed_.empty() || (now < retry_at_ && retry_at_ - now <= kRetryDelay)) return nullptr;
+
+  auto next = unflushed_.end();
+  if (context_.tail_budget.used_bytes() >= FlushAtBytes()) {
+    size_t largest = 0;
+    for (auto at = unflushed_.begin(); at != unflushed_.end(); ++at) {
+      const size_t bytes = TailBytes(*at->second.table);
+      if (bytes > largest) std::tie(next, largest) = std::pair(at, bytes);
+    }
+  }
+  if (next == unflushed_.end()) {
+    next = std::ranges::find_if(unflushed_, [&](const auto& entry) {
+      return now - entry.second.since >= context_.options.max_tail_age;
+    });
+  }
+  return next == unflushed_.end() ? nullptr : unflushed_.extract(next).mapped().table;
+}
+
+void Pacer::FlushDue() {
+  // Bounded, so that the caller gets to its other work under any load.
+  for (int turns = 0; turns < kFlushesPerCall; ++turns) {
+    const TablePtr table = TakeNextToFlush();
+    if (!table) return;
+    std::optional<std::string> failure;
+    try {
+      table->Flush();
+    } catch (const std::exception& error) {
+      if (!context_.timeline.definitions()->FindTable(table->id())) continue;
+      failure = fmt::format("cannot flush {}: {}", table->name(), error.what());
+    }
+    NoteFlush(table, std::move(failure));
+    OnTailChanged();
+  }
+  wake_();
+}
+
+void Pacer::NoteFlush(const TablePtr& table, std::optional<std::string> failure) {
+  const Timestamp now = context_.clock.Now();
+  const std::scoped_lock lock(mutex_);
+  if (failure) {
+    if (!flush_failure_) LogError("{}. Its rows are safe in the log", *failure);
+    retry_at_ = now + kRetryDelay;
+    unflushed_.try_emplace(table->id(), table, now);
+  }
+  flush_failure_ = std::move(failure);
+}
+
+}  // namespace weir::table

@@ -1,0 +1,66 @@
+// Decides when each table is decoded and flushed, and holds writers back when that falls behind.
+//
+// Memory is bounded in two stages. Writers wait for the ingest budget, which decoding frees. While
+// the tails are over their limit the pacer takes that whole budget itself, until a flush has made
+// room; if flushes fail, writers are refused instead. Thread-safe.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+
+#include "base/executor.h"
+#include "table/context.h"
+
+namespace weir::table {
+
+class Pacer {
+ public:
+  // `wake` asks for FlushDue() to be called soon.
+  Pacer(Context& context, std::function<void()> wake);
+
+  void OnWrite(const TablePtr& table);
+  void OnDrop(const TablePtr& table);
+  void OnTailChanged();
+
+  // Starts decoding the writes that have waited long, or all of them if writers are short of room.
+  void DecodeDue();
+
+  // Flushes the oldest tails, and the largest while they take too much together.
+  void FlushDue();
+
+  // Why no more rows can be taken now, if none can.
+  std::optional<std::string> Refusal() const;
+
+  // Waits for the decoding that has been started, and starts no more.
+  void Stop();
+
+ private:
+  struct Unflushed {
+    TablePtr table;
+    Timestamp since;
+    std::optional<Timestamp> undecoded_since;
+    bool decode_posted = false;
+  };
+
+  bool ShortOfRoom() const;
+  void PostDecode(Unflushed& unflushed);  // Needs `mutex_`.
+  void Decode(const TablePtr& table);
+  size_t FlushAtBytes() const;
+  TablePtr TakeNextToFlush();
+  void NoteFlush(const TablePtr& table, std::optional<std::string> failure);
+
+  Context& context_;
+  const std::function<void()> wake_;
+
+  mutable std::mutex mutex_;
+  std::map<TableId, Unflushed> unflushed_;
+  std::optional<Reservation> gate_;
+  std::optional<std::string> flush_failure_;
+  Timestamp retry_at_;
+  std::unique_ptr<ThreadPool> decoders_;
+};
+
+}  // namespace weir::table

@@ -1,0 +1,237 @@
+#include "table/store.h"
+
+#include <algorithm>
+#include <future>
+
+#include "log/local_log.h"
+#include "table/flusher.h"
+#include "table/store_parts.h"
+#include "table/table.h"
+#include "table/transaction.h"
+
+namespace weir::table {
+namespace {
+
+using namespace std::chrono_literals;
+
+// What the log spends on a record beyond its payloads, roughly.
+constexpr uint64_t kRecordOverheadBytes = 100;
+
+// Returns what `start` passes to its callback, on whichever thread.
+template <typename T, typename Start>
+T Await(const Start& start) {
+  const auto promise = std::make_shared<std::promise<T>>();
+  auto future = promise->get_future();
+  start([promise](T value) { promise->set_value(std::move(value)); });
+  return future.get();
+}
+
+}  // namespace
+
+Store::Parts::Parts(FileSystem& files, Clock& clock, catalog::Catalog& catalog,
+                    StoreOptions options)
+    : context{.files = files,
+              .clock = clock,
+              .catalog = catalog,
+              .options = std::move(options),
+              .read_payload = [this](const log::Position& at) { return log->Read(at); },
+              .on_tail_changed = [this] { pacer.OnTailChanged(); }},
+      pacer(context, [this] { WakeMaintenance(); }),
+      ledger(context, {.on_write = [this](const TablePtr& table) { pacer.OnWrite(table); },
+                       .on_drop = [this](const TablePtr& table) { pacer.OnDrop(table); }}),
+      last_checkpoint_attempt(clock.Now()) {
+  log = std::make_unique<log::LocalLog>(
+      files, clock, log::LocalLogOptions{.directory = context.options.directory + "/wal"},
+      ledger.cut(), [this](log::Record& record) { OnRecord(record); });
+  ledger.FinishRecovery();
+}
+
+void Store::Parts::Stop() {
+  decoding.reset();
+  std::unique_lock lock(maintenance_mutex);
+  auto stopping = std::move(maintenance);
+  lock.unlock();
+  stopping.reset();
+  pacer.Stop();
+  log.reset();
+}
+
+void Store::Parts::OnRecord(const log::Record& record) {
+  ledger.Apply(record);
+  uint64_t bytes = kRecordOverheadBytes;
+  for (const log::Entry& entry : record.entries) bytes += entry.payload.size();
+  bytes_since_checkpoint += bytes;
+
+  const std::scoped_lock lock(followers_mutex);
+  for (const auto& follower : followers) follower(record);
+}
+
+void Store::Parts::WakeMaintenance() {
+  const std::scoped_lock lock(maintenance_mutex);
+  if (maintenance) maintenance->Wake();
+}
+
+// The catalog forgets a table before its files go, and those wait for the last reader.
+void Store::Parts::RemoveDroppedTables() {
+  for (const DroppedTable& dropped : ledger.DroppedTables()) {
+    const std::string directory = DirectoryOf(context.options, dropped.definition);
+    if (!dropped.unlisted) {
+      const std::scoped_lock lock(context.pointer_mutex);
+      catalog::Change change;
+      change.state[KeyOf(kProgressKeys, dropped.definition.id)] = std::nullopt;
+      const std::string own_part = directory.substr(context.options.directory.size()) + "/";
+      for (const Side side : kSides) {
+        const TableName name = IcebergName(dropped.definition.name, side);
+        const auto location = context.catalog.MetadataLocation(name);
+        if (location && location->find(own_part) != std::string::npos) {
+          change.pointers.push_back({.table = name, .expected = location});
+        }
+      }
+      if (context.catalog.Commit(change) != catalog::CommitOutcome::kCommitted) continue;
+      ledger.MarkUnlisted(dropped.definition.id);
+    }
+    if (!dropped.table.expired()) continue;
+    context.files.Remove(directory);
+    ledger.ForgetDropped(dropped.definition.id);
+  }
+}
+
+bool Store::Parts::CheckpointIsDue() const {
+  if (bytes_since_checkpoint == 0) return false;
+  const auto waited = std::chrono::abs(context.clock.Now() - last_checkpoint_attempt.load());
+  if (log_is_full || checkpoint_failed) return waited >= 1s;
+  return bytes_since_checkpoint >= context.options.max_log_bytes ||
+         waited >= 5 * context.options.max_tail_age;
+}
+
+Store::Store(FileSystem& files, Clock& clock, catalog::Catalog& catalog, StoreOptions options)
+    : parts_(std::make_unique<Parts>(files, clock, catalog, std::move(options))) {
+  if (!parts_->context.options.background_work) return;
+  parts_->decoding = std::make_unique<PeriodicTask>(
+      "pace", 250ms, [&pacer = parts_->pacer] { pacer.DecodeDue(); });
+  const std::scoped_lock lock(parts_->maintenance_mutex);
+  parts_->maintenance = std::make_unique<PeriodicTask>("flush", 1s, [this] { Maintain(); });
+}
+
+Store::~Store() { parts_->Stop(); }
+
+FileSystem& Store::files() const { return parts_->context.files; }
+Clock& Store::clock() const { return parts_->context.clock; }
+Pin Store::PinLatest() { return parts_->context.timeline.PinLatest(); }
+MemoryBudget& Store::ingest_budget() { return parts_->context.ingest_budget; }
+
+std::shared_ptr<const Definitions> Store::definitions() const {
+  return parts_->context.timeline.definitions();
+}
+
+TablePtr Store::FindOrCreateTopic(std::string_view topic) {
+  if (TablePtr table = definitions()->FindTopic(topic)) return table;
+  try {
+    Transaction transaction(*this);
+    TablePtr table = transaction.CreateTable(DefineTopic(topic));
+    transaction.Commit();
+    return table;
+  } catch (const Error&) {
+    if (TablePtr table = definitions()->FindTopic(topic))
+      return table;  // Another client was first.
+    throw;
+  }
+}
+
+void Store::Append(std::vector<log::Entry> entries,
+                   std::function<void(log::AppendOutcome)> on_done) {
+  if (std::ranges::any_of(entries, log::AddsRows)) {
+    if (auto reason = parts_->pacer.Refusal()) {
+      on_done({.status = log::AppendStatus::kUnavailable, .reason = std::move(*reason)});
+      return;
+    }
+  }
+  parts_->log->Append(std::move(entries),
+                      [&parts = *parts_, on_done = std::move(on_done)](log::AppendOutcome outcome) {
+                        if (outcome.status == log::AppendStatus::kUnavailable) {
+                          parts.log_is_full = true;
+                        }
+                        on_done(std::move(outcome));
+                      });
+}
+
+log::AppendOutcome Store::Commit(std::vector<log::Entry> entries) {
+  auto outcome =
+      Await<log::AppendOutcome>([&](auto done) { Append(std::move(entries), std::move(done)); });
+  if (outcome.status == log::AppendStatus::kCommitted ||
+      outcome.status == log::AppendStatus::kDuplicate) {
+    return outcome;
+  }
+  throw Error(outcome.status == log::AppendStatus::kUnavailable ? ErrorKind::kUnavailable
+                                                                : ErrorKind::kConflict,
+              "{}", outcome.reason);
+}
+
+Buffer Store::ReadPayload(const log::Position& position) { return parts_->log->Read(position); }
+
+std::optional<std::string> Store::GetState(std::string_view key) const {
+  return parts_->ledger.GetState(key);
+}
+
+std::map<std::string, std::string> Store::ListState(std::string_view prefix) const {
+  return parts_->ledger.ListState(prefix);
+}
+
+std::shared_ptr<void> Store::Follow(const std::function<void(const Partitions&)>& start,
+                                    std::function<void(const log::Record&)> on_commit) {
+  Parts& parts = *parts_;
+  const auto follower = Await<decltype(parts.followers)::iterator>([&](auto done) {
+    parts.log->Inspect([&, done](const log::EndOffsets& ends) {
+      start(parts.ledger.Partitions(ends));
+      const std::scoped_lock lock(parts.followers_mutex);
+      done(parts.followers.insert(parts.followers.end(), std::move(on_commit)));
+    });
+  });
+  return {&*follower, [&parts, follower](void*) {
+            const std::scoped_lock lock(parts.followers_mutex);
+            parts.followers.erase(follower);
+          }};
+}
+
+void Store::Checkpoint() {
+  Parts& parts = *parts_;
+  const std::scoped_lock lock(parts.checkpoint_mutex);
+  parts.last_checkpoint_attempt = clock().Now();
+  parts.checkpoint_failed = true;
+  parts.RemoveDroppedTables();
+
+  uint64_t bytes = 0;
+  const auto plan = Await<CheckpointPlan>([&](auto done) {
+    parts.log->Seal([&, done](log::Cut cut) {
+      bytes = parts.bytes_since_checkpoint;
+      done(parts.ledger.PlanCheckpoint(std::move(cut)));
+    });
+  });
+  for (const TablePtr& table : plan.definitions->Tables()) {
+    try {
+      table->Flush();
+    } catch (const Error&) {
+      if (definitions()->FindTable(table->id())) throw;  // Or else its drop follows the cut.
+    }
+  }
+  const auto outcome = parts.context.catalog.Commit(
+      {.namespaces = definitions()->Namespaces(), .state = plan.state});
+  WEIR_ASSERT(outcome == catalog::CommitOutcome::kCommitted);
+  parts.ledger.FinishCheckpoint(plan);
+  parts.log->Trim(plan.version, plan.segments_to_keep);
+
+  parts.bytes_since_checkpoint -= bytes;
+  parts.checkpoint_failed = false;
+  parts.log_is_full = false;
+}
+
+void Store::Maintain() {
+  parts_->pacer.FlushDue();
+  if (parts_->CheckpointIsDue()) {
+    Checkpoint();
+  } else if (const std::unique_lock lock(parts_->checkpoint_mutex, std::try_to_lock); lock) {
+    parts_->RemoveDroppedTables();
+  }
+}
+
+}  // namespace weir::table

@@ -1,0 +1,51 @@
+// What a Store is made of. Only store.cc and transaction.cc see it.
+#pragma once
+
+#include <atomic>
+#include <list>
+#include <memory>
+#include <mutex>
+
+#include "base/executor.h"
+#include "table/context.h"
+#include "table/ledger.h"
+#include "table/pacer.h"
+#include "table/store.h"
+
+namespace weir::table {
+
+struct Store::Parts {
+  Parts(FileSystem& files, Clock& clock, catalog::Catalog& catalog, StoreOptions options);
+
+  // Ends all threads, while the Store that they call is still whole.
+  void Stop();
+
+  void OnRecord(const log::Record& record);
+  void WakeMaintenance();
+  void RemoveDroppedTables();
+  bool CheckpointIsDue() const;
+
+  Context context;
+  Pacer pacer;
+  Ledger ledger;
+
+  // Held from checking a change of definitions until it has committed.
+  std::mutex definitions_mutex;
+
+  std::mutex followers_mutex;
+  std::list<std::function<void(const log::Record&)>> followers;
+
+  std::mutex checkpoint_mutex;
+  std::atomic<uint64_t> bytes_since_checkpoint = 0;
+  std::atomic<Timestamp> last_checkpoint_attempt;
+  std::atomic<bool> checkpoint_failed = false;
+  std::atomic<bool> log_is_full = false;
+
+  std::unique_ptr<log::Log> log;
+
+  std::mutex maintenance_mutex;  // Guards the pointer.
+  std::unique_ptr<PeriodicTask> maintenance;
+  std::unique_ptr<PeriodicTask> decoding;
+};
+
+}  // namespace weir::table

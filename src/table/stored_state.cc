@@ -1,0 +1,143 @@
+#include "table/stored_state.h"
+
+#include <nlohmann/json.hpp>
+
+#include "base/bytes.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "schema/schema_json.h"
+#include "table/entries.h"
+
+namespace weir::table {
+namespace {
+
+using nlohmann::json;
+
+std::string Dump(const json& value) {
+  try {
+    return value.dump();
+  } catch (const json::type_error&) {
+    throw Error(ErrorKind::kInvalid, "names, settings and paths must be valid UTF-8");
+  }
+}
+
+template <typename Read>
+auto ParseJson(std::string_view what, std::string_view text, const Read& read) {
+  try {
+    return read(json::parse(text));
+  } catch (const json::exception& error) {
+    throw Error(ErrorKind::kCorrupt, "the stored {} is damaged: {}", what, error.what());
+  }
+}
+
+}  // namespace
+
+std::string KeyOf(std::string_view keys, TableId table) { return fmt::format("{}{}", keys, table); }
+
+std::string NamespaceKey(std::string_view name) {
+  return fmt::format("{}{}", kNamespaceKeys, FoldCase(name));
+}
+
+std::string ViewKey(const TableName& name) {
+  return fmt::format("{}{}.{}", kViewKeys, FoldCase(name.ns), FoldCase(name.name));
+}
+
+std::string TableDefinition::Serialize() const {
+  json stored = {{"id", id.value()},
+                 {"uuid", uuid.ToString()},
+                 {"namespace", name.ns},
+                 {"name", name.name},
+                 {"topic", topic},
+                 {"partitions", partitions},
+                 {"format", codec::NameOf(format)},
+                 {"on-error", on_error == OnError::kReject ? "reject" : "dead_letter"},
+                 {"topic-config", topic_config}};
+  if (declared) stored["declared"] = SerializeSchema(*declared);
+  return Dump(stored);
+}
+
+TableDefinition TableDefinition::Parse(std::string_view text) {
+  return ParseJson("definition of a table", text, [](const json& stored) {
+    const auto string = [&](const char* key) { return stored.at(key).get<std::string>(); };
+    const auto stored_format = codec::FormatNamed(string("format"));
+    if (!stored_format) throw Error(ErrorKind::kCorrupt, "unknown format {}", string("format"));
+    return TableDefinition{
+        .id = TableId(stored.at("id").get<int64_t>()),
+        .uuid = Uuid::Parse(string("uuid")),
+        .name = {string("namespace"), string("name")},
+        .topic = string("topic"),
+        .partitions = stored.at("partitions").get<int32_t>(),
+        .format = *stored_format,
+        .on_error = string("on-error") == "reject" ? OnError::kReject : OnError::kDeadLetter,
+        .declared = stored.contains("declared") ? ParseSchema(string("declared")) : nullptr,
+        .topic_config = stored.at("topic-config").get<std::map<std::string, std::string>>()};
+  });
+}
+
+std::string Serialize(const ViewDefinition& view) {
+  return Dump({{"namespace", view.name.ns}, {"name", view.name.name}, {"sql", view.sql}});
+}
+
+ViewDefinition ParseView(std::string_view text) {
+  return ParseJson("definition of a view", text, [](const json& stored) {
+    return ViewDefinition{
+        {stored.at("namespace").get<std::string>(), stored.at("name").get<std::string>()},
+        stored.at("sql").get<std::string>()};
+  });
+}
+
+std::string Progress::Serialize() const {
+  std::string bytes;
+  ByteWriter out(bytes);
+  out.ZigZag(version.value());
+  for (const std::string& metadata : metadata_locations) out.Sized(metadata);
+  out.Sized(decoder_state);
+  return bytes;
+}
+
+Progress Progress::Parse(std::string_view text) {
+  ByteReader in(text);
+  return {Version(in.ZigZag()),
+          {std::string(in.Sized()), std::string(in.Sized())},
+          std::string(in.Sized())};
+}
+
+std::string CheckpointRecord::Serialize() const {
+  std::string bytes;
+  ByteWriter out(bytes);
+  out.ZigZag(cut.version.value());
+  out.Sized(cut.state);
+  out.Varint(open_transactions.size());
+  for (const auto& [key, batches] : open_transactions) {
+    out.ZigZag(key.table.value());
+    out.Fixed<int32_t>(key.partition.value());
+    out.ZigZag(key.producer.value());
+    out.Varint(batches.size());
+    for (const log::Entry& batch : batches) {
+      out.ZigZag(batch.first_offset.value());
+      out.ZigZag(batch.count);
+      WritePosition(batch.position, out);
+    }
+  }
+  return bytes;
+}
+
+CheckpointRecord CheckpointRecord::Parse(std::string_view bytes) {
+  ByteReader in(bytes);
+  CheckpointRecord record{.cut = {Version(in.ZigZag()), std::string(in.Sized())}};
+  for (uint64_t left = in.Varint(); left > 0; --left) {
+    const OpenTransactionKey key{TableId(in.ZigZag()), PartitionId(in.Fixed<int32_t>()),
+                                 ProducerId(in.ZigZag())};
+    std::vector<log::Entry>& batches = record.open_transactions[key];
+    batches.resize(in.Varint(),
+                   {.table = key.table, .partition = key.partition, .producer = {key.producer}});
+    for (log::Entry& batch : batches) {
+      batch.first_offset = Offset(in.ZigZag());
+      batch.count = in.ZigZag();
+      batch.position = ReadPosition(in);
+    }
+  }
+  return record;
+}
+
+}  // namespace weir::table

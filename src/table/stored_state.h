@@ -1,0 +1,62 @@
+// The keys and values under which table/ keeps its own state, in the log and in the catalog.
+// Readers throw kCorrupt.
+#pragma once
+
+#include <array>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "log/log.h"
+#include "table/definitions.h"
+
+namespace weir::table {
+
+// Saved by a checkpoint, as of its version.
+inline constexpr std::string_view kNamespaceKeys = "namespace/";  // The name.
+inline constexpr std::string_view kTableKeys = "table/";          // A TableDefinition.
+inline constexpr std::string_view kViewKeys = "view/";            // A ViewDefinition.
+inline constexpr std::string_view kDroppedKeys = "dropped/";      // The same, until its files go.
+inline constexpr std::string_view kCheckpointKey = "checkpoint";
+
+// Saved by a table's flush, as of its own version, which may be later than the checkpoint's.
+inline constexpr std::string_view kProgressKeys = "progress/";
+
+std::string KeyOf(std::string_view keys, TableId table);
+std::string NamespaceKey(std::string_view name);
+std::string ViewKey(const TableName& name);
+
+std::string Serialize(const ViewDefinition& view);
+ViewDefinition ParseView(std::string_view text);
+
+// How far a table is flushed. Recovery gives it only the records after `version`.
+struct Progress {
+  Version version;
+  std::array<std::string, 2> metadata_locations;  // By Side. Empty if it has none.
+  std::string decoder_state;
+
+  std::string Serialize() const;
+  static Progress Parse(std::string_view text);
+};
+
+// The batches of Kafka transactions that have not ended, without their payloads, oldest first.
+struct OpenTransactionKey {
+  TableId table;
+  PartitionId partition;
+  ProducerId producer;
+
+  auto operator<=>(const OpenTransactionKey&) const = default;
+};
+using OpenTransactions = std::map<OpenTransactionKey, std::vector<log::Entry>>;
+
+// With the other keys, this stands for all records up to the cut.
+struct CheckpointRecord {
+  log::Cut cut;
+  OpenTransactions open_transactions;
+
+  std::string Serialize() const;
+  static CheckpointRecord Parse(std::string_view bytes);
+};
+
+}  // namespace weir::table

@@ -1,4 +1,7 @@
 weir_part(codec
-  SOURCES compression.cc record_batch.cc utf8.cc
+  SOURCES column_builder.cc column_names.cc column_view.cc compression.cc decoder.cc
+          decoder_state.cc field_tree.cc inference.cc json_parser.cc json_printer.cc misfit.cc
+          number_text.cc record_batch.cc renderer.cc residual.cc row_builder.cc scalar_text.cc
+          shredder.cc string_text.cc time_text.cc utf8.cc widening.cc
   USES base schema
   LINKS crc32c lz4 simdjson snappy z zstd)

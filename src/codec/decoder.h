@@ -7,11 +7,13 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <set>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/clock.h"
 #include "base/ids.h"
@@ -37,6 +39,10 @@ struct Layout {
 // Of `t$errors`: value BLOB, which is the record's, and reason VARCHAR. Its format is kRaw.
 const Layout& ErrorsLayout();
 
+// An inferred column widens only for one of this many records at the start of its table, which
+// bounds the rewrite.
+inline constexpr int64_t kWideningRecords = 100'000;
+
 // All that decoding the next record depends on.
 struct DecoderState {
   Layout layout;
@@ -46,10 +52,18 @@ struct DecoderState {
   // Inferred columns that hold a value which widening would change.
   std::set<FieldId> unwidenable;
 
+  // The JSON keys of the inferred fields that could not be named after them.
+  std::map<FieldId, std::string> keys;
+
+  // By field id, the print style last seen. Trying it first keeps a producer's residuals few.
+  std::vector<uint64_t> styles;
+
   // `declared` is null for a table that infers its columns, and for a raw one.
   static DecoderState Initial(Format format, SchemaPtr declared);
 
   std::string Serialize() const;
+
+  // Throws kCorrupt.
   static DecoderState Parse(std::string_view text);
 };
 
@@ -81,7 +95,8 @@ class Decoder {
   void Add(const RecordBatch& records, const Origin& origin);
 
   // Rows written by SQL: the user's columns of `schema`, which this table had at some time. They
-  // get consecutive offsets, `time` to the millisecond, and no residual.
+  // get consecutive offsets, `time` to the millisecond, and no residual. A row with an integer that
+  // a column widened since cannot hold goes to kErrors, as JSON. Batches are as large as `rows`.
   void AddRows(const Batch& rows, const SchemaPtr& schema, const Origin& origin, Timestamp time);
 
   // Hands the sink the rows still being built.

@@ -1,0 +1,18 @@
+// Gives JSON keys the names under which every engine can reach their fields. docs/json.md states
+// the rule, which recovery relies on never to change.
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "schema/schema.h"
+
+namespace weir::codec {
+
+// A name for each of `keys`, which are UTF-8, as new fields beside `siblings`.
+std::vector<std::string> NameFields(std::span<const std::string_view> keys,
+                                    const std::vector<Field>& siblings, bool top_level);
+
+}  // namespace weir::codec

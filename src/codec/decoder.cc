@@ -1,0 +1,238 @@
+#include "codec/decoder.h"
+
+#include <arrow/record_batch.h>
+
+#include <algorithm>
+
+#include "codec/json_printer.h"
+#include "codec/row_builder.h"
+#include "codec/shredder.h"
+#include "codec/widening.h"
+
+namespace weir::codec {
+namespace {
+
+// `rows`, which are the user's columns of `schema`, with the system's after them.
+Batch WithSystemColumns(const arrow::RecordBatch& rows, const Schema& schema, const Origin& origin,
+                        Timestamp time) {
+  static const Layout kNoColumns{Format::kUndecided, Schema::Declare({})};
+  RowBuilder system(kNoColumns);
+  for (Record record{.timestamp_ms = ToMillis(time)}; record.offset_delta < rows.num_rows();
+       ++record.offset_delta) {
+    system.Commit(record, origin, std::nullopt, 0);
+  }
+  const Batch built = system.Finish();
+  arrow::ArrayDataVector arrays = rows.column_data();
+  WEIR_ASSERT(arrays.size() == schema.columns().size());
+  arrays.insert(arrays.end(), built->column_data().begin(), built->column_data().end());
+  return arrow::RecordBatch::Make(schema.arrow(), rows.num_rows(), std::move(arrays));
+}
+
+}  // namespace
+
+class Decoder::Impl {
+ public:
+  Impl(DecoderState state, std::function<void(Decoded)> sink)
+      : state_(std::move(state)), sink_(std::move(sink)) {}
+
+  const DecoderState& state() const { return state_; }
+
+  void Add(const RecordBatch& records, const Origin& origin) {
+    const char* readable_end = records.records().view().end();
+    RecordReader reader(records);
+    while (const Record* record = reader.Next()) {
+      if (!record->value) {
+        AddNull(*record, origin);
+      } else if (state_.layout.format == Format::kRaw) {
+        AddRaw(*record, origin);
+      } else {
+        AddParsed(*record, origin, readable_end);
+      }
+      ++state_.records_seen;
+      if (shredder_ && shredder_->rows().full()) FlushRows();
+    }
+  }
+
+  void AddRows(const Batch& rows, const SchemaPtr& schema, const Origin& origin, Timestamp time) {
+    FlushRows();
+    const Layout written{state_.layout.format, schema};
+    const Batch whole = WithSystemColumns(*rows, *schema, origin, time);
+    int64_t first = 0;
+    const auto pass_on_up_to = [&](int64_t end) {
+      if (end == first) return;
+      sink_({Side::kRows, state_.layout,
+             Conform(whole->Slice(first, end - first), written, state_.layout)});
+    };
+    for (const auto& [row, field] : NoteInexact(*whole, *schema)) {
+      pass_on_up_to(row);
+      first = row + 1;
+      std::string json;
+      PrintObject(ViewColumns(*schema, *whole), row, json);
+      AddError({.offset_delta = static_cast<int32_t>(row),
+                .timestamp_ms = ToMillis(time),
+                .value = json},
+               origin,
+               fmt::format(
+                   "column {} became DOUBLE while this row was being written, and a DOUBLE does "
+                   "not hold its value exactly; to store such values, declare the table's columns",
+                   field->name));
+    }
+    pass_on_up_to(whole->num_rows());
+    state_.records_seen += whole->num_rows();
+  }
+
+  void Finish() {
+    FlushRows();
+    if (errors_) Flush(Side::kErrors, *errors_);
+    shredder_.reset();
+    errors_.reset();
+    parser_.reset();
+  }
+
+ private:
+  Shredder& shredder() {
+    if (!shredder_) shredder_ = std::make_unique<Shredder>(state_);
+    return *shredder_;
+  }
+
+  void Flush(Side side, RowBuilder& rows) {
+    if (rows.row_count() > 0) sink_({side, rows.layout(), rows.Finish()});
+  }
+
+  void FlushRows() {
+    if (shredder_) Flush(Side::kRows, shredder_->rows());
+  }
+
+  void AddError(const Record& record, const Origin& origin, std::string_view reason) {
+    if (!errors_) errors_.emplace(ErrorsLayout());
+    const size_t slot = errors_->row_count();
+    if (record.value) errors_->columns()[0].SetBytes(slot, *record.value);
+    errors_->columns()[1].SetBytes(slot, reason);
+    errors_->Commit(record, origin, std::nullopt, record.value.value_or("").size() + reason.size());
+    if (errors_->full()) Flush(Side::kErrors, *errors_);
+  }
+
+  void AddNull(const Record& record, const Origin& origin) {
+    const std::vector<Field>& columns = state_.layout.schema->columns();
+    const auto required = std::ranges::find_if(columns, &Field::required);
+    if (required == columns.end())
+      return shredder().rows().Commit(record, origin, kNullResidual, 0);
+    AddError(record, origin,
+             fmt::format("column {} is NOT NULL, but the record's value is null; send a JSON "
+                         "object, or declare the column without NOT NULL",
+                         required->name));
+  }
+
+  void AddRaw(const Record& record, const Origin& origin) {
+    RowBuilder& rows = shredder().rows();
+    rows.columns()[0].SetBytes(rows.row_count(), *record.value);
+    rows.Commit(record, origin, std::nullopt, record.value->size());
+  }
+
+  void AddParsed(const Record& record, const Origin& origin, const char* readable_end) {
+    if (!parser_) parser_.emplace();
+    const std::optional<JsonValue> object = parser_->ParseObject(*record.value, readable_end);
+    if (state_.layout.format == Format::kUndecided) Decide(object ? Format::kJson : Format::kRaw);
+    if (state_.layout.format == Format::kRaw) return AddRaw(record, origin);
+    if (!object) return AddError(record, origin, parser_->fault());
+    switch (shredder().Shred(*object, *record.value, state_)) {
+      case Fit::kFits:
+        return shredder_->Commit(record, origin);
+      case Fit::kMisfit:
+        return AddError(record, origin, shredder_->reason());
+      case Fit::kNeedsGrowth:
+        return AddGrowing(record, origin, *object);
+    }
+  }
+
+  void Decide(Format format) {
+    FlushRows();
+    shredder_.reset();
+    if (format == Format::kRaw) {
+      state_.layout = DecoderState::Initial(format, nullptr).layout;
+      state_.infers = false;
+    }
+    state_.layout.format = format;
+  }
+
+  // Tries the record on the grown schema first, so that one that does not fit changes nothing.
+  void AddGrowing(const Record& record, const Origin& origin, JsonValue object) {
+    DecoderState state = state_;
+    std::unique_ptr<Shredder> grown;
+    for (Fit fit = Fit::kNeedsGrowth; fit != Fit::kFits;) {
+      state = (grown ? grown : shredder_)->growth().ApplyTo(std::move(state));
+      grown = std::make_unique<Shredder>(state);
+      fit = grown->Shred(object, *record.value, state);
+      if (fit == Fit::kMisfit) return AddError(record, origin, grown->reason());
+    }
+    grown->rows().Abandon();
+
+    // A table whose every record brings a field would otherwise make a batch of each.
+    if (state.layout.schema->Extends(*state_.layout.schema) &&
+        grown->rows().HasRoomFor(shredder_->rows())) {
+      grown->rows().Adopt(std::move(shredder_->rows()));
+    } else {
+      FlushRows();
+    }
+    state_ = std::move(state);
+    shredder_ = std::move(grown);
+    const Fit again = shredder_->Shred(object, *record.value, state_);
+    WEIR_ASSERT(again == Fit::kFits);
+    shredder_->Commit(record, origin);
+  }
+
+  // Marks the fields that these rows make unwidenable. Returns the rows for which it is too late,
+  // each with such a field.
+  std::map<int64_t, const Field*> NoteInexact(const arrow::RecordBatch& rows,
+                                              const Schema& schema) {
+    std::map<int64_t, const Field*> too_late;
+    const auto widened = FindWidened(schema, *state_.layout.schema);
+    if (!state_.infers || (widened.empty() && state_.records_seen >= kWideningRecords)) return {};
+    const std::vector<ColumnView> columns = ViewColumns(schema, rows);
+    for (int64_t row = 0; row < rows.num_rows(); ++row) {
+      VisitInexact(columns, row, [&](const Field& field) {
+        if (widened.contains(field.id)) too_late.emplace(row, &field);
+      });
+      if (too_late.contains(row)) continue;
+      VisitInexact(columns, row, [&](const Field& field) { state_.unwidenable.insert(field.id); });
+    }
+    return too_late;
+  }
+
+  DecoderState state_;
+  std::function<void(Decoded)> sink_;
+
+  // Made when first needed, and dropped by Finish().
+  std::unique_ptr<Shredder> shredder_;
+  std::optional<RowBuilder> errors_;
+  std::optional<JsonParser> parser_;
+};
+
+Decoder::Decoder(DecoderState state, std::function<void(Decoded)> sink)
+    : impl_(std::make_unique<Impl>(std::move(state), std::move(sink))) {}
+
+Decoder::~Decoder() = default;
+
+void Decoder::Add(const RecordBatch& records, const Origin& origin) { impl_->Add(records, origin); }
+
+void Decoder::AddRows(const Batch& rows, const SchemaPtr& schema, const Origin& origin,
+                      Timestamp time) {
+  impl_->AddRows(rows, schema, origin, time);
+}
+
+void Decoder::Finish() { impl_->Finish(); }
+
+const DecoderState& Decoder::state() const { return impl_->state(); }
+
+std::optional<std::string> FindMisfit(const DecoderState& state, const RecordBatch& records) {
+  std::optional<std::string> reason;
+  Decoder decoder(state, [&](const Decoded& decoded) {
+    if (decoded.side != Side::kErrors || reason) return;
+    reason = ViewColumns(*decoded.layout.schema, *decoded.rows)[1].Cell(0);
+  });
+  decoder.Add(records, {});
+  decoder.Finish();
+  return reason;
+}
+
+}  // namespace weir::codec

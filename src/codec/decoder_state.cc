@@ -1,0 +1,80 @@
+// Formats, layouts and the stored form of a decoder's state.
+#include <nlohmann/json.hpp>
+
+#include <array>
+
+#include "codec/decoder.h"
+#include "schema/schema_json.h"
+
+namespace weir::codec {
+namespace {
+
+using nlohmann::json;
+
+constexpr std::array<std::string_view, 3> kFormatNames = {"undecided", "json", "raw"};
+
+Field ValueField() { return {.name = "value", .type = {TypeKind::kBinary}}; }
+
+DecoderState FromJson(const json& stored) {
+  const std::optional<Format> format = FormatNamed(stored.at("format").get<std::string>());
+  if (!format) {
+    throw Error(ErrorKind::kCorrupt, "a table has the format {}, which this release does not know",
+                stored.at("format").dump());
+  }
+  DecoderState state{.layout = {*format, ParseSchema(stored.at("schema").dump())},
+                     .infers = stored.at("infers").get<bool>(),
+                     .records_seen = stored.at("records-seen").get<int64_t>(),
+                     .styles = stored.at("styles").get<std::vector<uint64_t>>()};
+  for (const json& id : stored.at("unwidenable")) state.unwidenable.emplace(id.get<int32_t>());
+  for (const json& pair : stored.at("keys")) {
+    state.keys.emplace(pair.at(0).get<int32_t>(), pair.at(1).get<std::string>());
+  }
+  return state;
+}
+
+}  // namespace
+
+std::string_view NameOf(Format format) { return kFormatNames.at(static_cast<size_t>(format)); }
+
+std::optional<Format> FormatNamed(std::string_view name) {
+  for (size_t i = 0; i < kFormatNames.size(); ++i) {
+    if (kFormatNames[i] == name) return static_cast<Format>(i);
+  }
+  return std::nullopt;
+}
+
+const Layout& ErrorsLayout() {
+  static const Layout kLayout{
+      Format::kRaw,
+      Schema::Declare({ValueField(), {.name = "reason", .type = {TypeKind::kString}}})};
+  return kLayout;
+}
+
+DecoderState DecoderState::Initial(Format format, SchemaPtr declared) {
+  if (format == Format::kRaw) return {.layout = {format, Schema::Declare({ValueField()})}};
+  if (declared) return {.layout = {Format::kJson, std::move(declared)}};
+  return {.layout = {format, Schema::Declare({})}, .infers = true};
+}
+
+std::string DecoderState::Serialize() const {
+  json stored = {{"format", NameOf(layout.format)},
+                 {"schema", json::parse(SerializeSchema(*layout.schema))},
+                 {"infers", infers},
+                 {"records-seen", records_seen},
+                 {"unwidenable", json::array()},
+                 {"keys", json::array()},
+                 {"styles", styles}};
+  for (const FieldId id : unwidenable) stored["unwidenable"].push_back(id.value());
+  for (const auto& [id, key] : keys) stored["keys"].push_back(json::array({id.value(), key}));
+  return stored.dump();
+}
+
+DecoderState DecoderState::Parse(std::string_view text) {
+  try {
+    return FromJson(json::parse(text));
+  } catch (const json::exception& error) {
+    throw Error(ErrorKind::kCorrupt, "a table's stored decoder state is damaged: {}", error.what());
+  }
+}
+
+}  // namespace weir::codec

@@ -1,0 +1,55 @@
+#include "codec/field_tree.h"
+
+#include "base/text.h"
+#include "codec/scalar_text.h"
+
+namespace weir::codec {
+
+void FieldNode::Plant(const DecoderState& state, std::vector<ColumnBuilder>& columns) {
+  AddChildren(state.layout.schema->columns(), columns, state);
+}
+
+void FieldNode::AddChildren(const std::vector<Field>& fields, std::vector<ColumnBuilder>& columns,
+                            const DecoderState& state) {
+  children = std::vector<FieldNode>(fields.size());
+  for (size_t i = 0; i < fields.size(); ++i) {
+    FieldNode& child = children[i];
+    const Type& type = fields[i].type;
+    const auto renamed = state.keys.find(fields[i].id);
+    child.id = fields[i].id;
+    child.kind = type.kind;
+    child.quoted = IsQuoted(type);
+    child.plain = type.logical.empty();
+    child.key = renamed == state.keys.end() ? fields[i].name : renamed->second;
+    child.column = &columns[i];
+    child.field = &fields[i];
+    child.parent = this;
+    child.depth = depth + 1;
+    child.AddChildren(type.children, columns[i].children(), state);
+
+    if (fields[i].required) required.push_back(&child);
+    if (kind != TypeKind::kStruct) element_bytes += columns[i].SlotBytes();
+    by_key_.emplace(child.key, &child);
+    if (!state.infers) by_folded_key_.emplace(FoldCase(child.key), &child);
+  }
+}
+
+FieldNode* FieldNode::Find(std::string_view wanted, bool any_case) const {
+  if (const auto found = by_key_.find(wanted); found != by_key_.end()) return found->second;
+  if (!any_case) return nullptr;
+  const auto found = by_folded_key_.find(FoldCase(wanted));
+  return found == by_folded_key_.end() ? nullptr : found->second;
+}
+
+std::string FieldNode::Path() const {
+  if (parent->parent == nullptr) return field->name;
+  return parent->Path() + (parent->kind == TypeKind::kList ? "[]" : "." + field->name);
+}
+
+size_t FieldNode::CountDescendants() const {
+  size_t count = children.size();
+  for (const FieldNode& child : children) count += child.CountDescendants();
+  return count;
+}
+
+}  // namespace weir::codec

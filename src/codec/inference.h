@@ -1,0 +1,64 @@
+// Gathers what one record asks of an inferred schema, and makes the schema that gives it.
+//
+// Fields are only ever appended, and a widened one keeps its name and place.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "codec/decoder.h"
+#include "codec/json_parser.h"
+
+namespace weir::codec {
+
+// Whether a field at `depth` that has this value needs a column: null, {} and [] tell no type, nor
+// does what holds only them. True also of what nests too deeply, so that Growth refuses it.
+bool NeedsColumn(JsonValue value, size_t depth);
+
+// The record outlives it.
+class Growth {
+ public:
+  // The parent of the table's columns.
+  static constexpr FieldId kRoot{0};
+
+  explicit Growth(size_t existing_fields) : field_count_(existing_fields) {}
+
+  bool empty() const { return added_.empty() && widened_.empty(); }
+
+  // The value needs a column. False if that would pass a limit, which fault() then names.
+  bool AddField(FieldId parent, size_t depth, std::string_view key, JsonValue value);
+  const std::string& fault() const { return fault_; }
+
+  void Widen(FieldId id) { widened_.insert(id); }
+
+  DecoderState ApplyTo(DecoderState state) const;
+
+ private:
+  // A field to be. Where values disagree it has the first one's type, and the others will not fit.
+  struct Draft {
+    std::string_view key;
+    std::optional<TypeKind> kind;
+    std::vector<Draft> children;
+    std::map<std::string_view, size_t> index_of;
+  };
+
+  bool MergeChild(Draft& parent, size_t depth, std::string_view key, JsonValue value);
+  bool Merge(Draft& draft, size_t depth, JsonValue value);
+  bool MergeMembers(Draft& draft, size_t depth, simdjson::dom::object object);
+  bool Refuse(std::string_view key, std::string_view problem);
+
+  void Grow(FieldId parent, std::vector<Field>& fields, DecoderState& state, FieldId& last) const;
+  static void Append(const Draft& parent, bool top_level, std::vector<Field>& fields,
+                     DecoderState& state, FieldId& last);
+
+  size_t field_count_;
+  std::map<FieldId, Draft> added_;  // By parent.
+  std::set<FieldId> widened_;
+  std::string fault_;
+};
+
+}  // namespace weir::codec

@@ -1,0 +1,80 @@
+#include "codec/misfit.h"
+
+#include <fmt/format.h>
+
+#include "base/text.h"
+#include "codec/json_parser.h"
+#include "codec/number_text.h"
+#include "schema/type_map.h"
+
+namespace weir::codec {
+namespace {
+
+// A type in full may run to thousands of fields.
+std::string NameOf(const Type& type) {
+  if (type.kind == TypeKind::kStruct) return "a STRUCT";
+  if (type.kind == TypeKind::kList) return "a LIST";
+  if (type.kind == TypeKind::kMap) return "a MAP";
+  return Excerpt(ToSql(type));
+}
+
+struct Advice {
+  std::string obstacle;
+  std::string_view type;  // One that holds both the column's values and this one.
+};
+
+Advice AdviseOnInferred(const FieldNode& node, std::string_view token, const DecoderState& state) {
+  const std::string too_late =
+      fmt::format(", and a column widens only within a table's first {} records", kWideningRecords);
+  const std::optional<NumberToken> number = NumberToken::Parse(token);
+  if (number && node.kind == TypeKind::kDouble) {
+    return {", which a DOUBLE does not hold exactly", "DECIMAL or VARCHAR"};
+  }
+  if (number && node.kind == TypeKind::kLong) {
+    if (number->fraction.empty() && number->exponent.empty()) {
+      return {", which is out of its range", "HUGEINT or VARCHAR"};
+    }
+    if (!state.unwidenable.contains(node.id)) return {too_late, "DOUBLE"};
+    return {", and widening to DOUBLE would round an earlier value", "DECIMAL"};
+  }
+  if (token.starts_with('"') && node.kind == TypeKind::kTimestampTz) return {too_late, "VARCHAR"};
+  const bool nested = node.field->type.nested() || token.starts_with('{') || token.starts_with('[');
+  return {"", nested ? "JSON" : "VARCHAR"};
+}
+
+}  // namespace
+
+std::string DescribeMisfit(const FieldNode& node, std::string_view token,
+                           const DecoderState& state) {
+  const std::string problem = fmt::format("column {} is {}, but the value is {}", node.Path(),
+                                          NameOf(node.field->type), Excerpt(token));
+  if (!state.infers) {
+    return problem + "; mend the record, or declare the column with a type that holds it";
+  }
+  const Advice advice = AdviseOnInferred(node, token, state);
+  return fmt::format("{}{}; to store such values, declare the table's columns, with {} as {}",
+                     problem, advice.obstacle, node.Path(), advice.type);
+}
+
+std::string DescribeMissing(const FieldNode& node) {
+  return fmt::format(
+      "column {} is NOT NULL, but the record has no value for it; mend the record, or declare the "
+      "column without NOT NULL",
+      node.Path());
+}
+
+std::string DescribeRepeatedKey(const FieldNode& map, std::string_view key) {
+  return fmt::format(
+      "column {} is a MAP, but the value has the key \"{}\" twice; mend the record, or declare the "
+      "column as JSON",
+      map.Path(), Excerpt(key));
+}
+
+std::string DescribeExpansion(const FieldNode& list, size_t limit_bytes) {
+  return fmt::format(
+      "column {} has so many elements that the record would take more than {} as columns; send "
+      "shorter lists, or declare the table's columns, with {} as JSON",
+      list.Path(), FormatBytes(limit_bytes), list.Path());
+}
+
+}  // namespace weir::codec

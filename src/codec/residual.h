@@ -1,0 +1,125 @@
+// The stored form of a residual: a record's text, with references in place of its values.
+//
+//   residual = version (1), program
+//   program  = steps, the last of which is kEnd
+//   step     = literal (sized), opcode (a byte), operands
+//
+// Numbers are varints, and "sized" is a varint length and that many bytes. Residuals are kept for
+// ever: opcodes may be added, and none may change. docs/json.md has an example.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <string_view>
+
+#include "base/bytes.h"
+#include "base/ids.h"
+#include "codec/byte_buffer.h"
+#include "codec/string_text.h"
+#include "codec/style.h"
+
+namespace weir::codec {
+
+inline constexpr char kResidualVersion = 1;
+
+enum class Opcode : uint8_t {
+  kEnd = 0,
+  kBare = 1,      // field id, style: the value's text, or null.
+  kQuoted = 2,    // field id, style, escaping: the value's text as a string, or null.
+  kVerbatim = 3,  // field id, text (sized): how a value was written that no style prints.
+  kRepeat = 4,    // field id, runs: the elements of a list, or the entries of a map.
+};
+
+// The residual of a record whose value is null: the version, and no program.
+inline constexpr std::string_view kNullResidual(&kResidualVersion, 1);
+
+// Stored as separator (sized), program (sized), count. The program prints one element, and the
+// separator precedes each but the first of the list.
+struct Run {
+  // The count of the last run, which takes whatever elements remain. So lists that differ only in
+  // length share a residual.
+  static constexpr uint64_t kRest = 0;
+
+  std::string_view separator;
+  std::string_view program;
+  uint64_t count = kRest;
+};
+
+struct Step {
+  std::string_view literal;
+  Opcode opcode = Opcode::kEnd;
+  FieldId field;
+  Style style = 0;
+  Escaping escaping = 0;
+  std::string_view verbatim;
+};
+
+class ResidualWriter {
+ public:
+  std::string_view view() const { return bytes_.view(); }
+
+  void StartResidual() {
+    StartProgram();
+    bytes_.Append(kNullResidual);
+  }
+  void StartProgram() { bytes_.Truncate(0); }
+
+  // Runs follow a kRepeat.
+  [[gnu::always_inline]] void Write(const Step& step) {
+    char* at = bytes_.Room(step.literal.size() + step.verbatim.size() + kMaxOperandBytes);
+    at = PutSized(at, step.literal);
+    *at++ = static_cast<char>(step.opcode);
+    if (step.opcode != Opcode::kEnd) at = PutVarint(at, static_cast<uint64_t>(step.field.value()));
+    if (step.opcode == Opcode::kBare) at = PutVarint(at, step.style);
+    if (step.opcode == Opcode::kQuoted) at = PutVarint(PutVarint(at, step.style), step.escaping);
+    if (step.opcode == Opcode::kVerbatim) at = PutSized(at, step.verbatim);
+    bytes_.KeepUpTo(at);
+  }
+
+  void WriteRun(const Run& run) {
+    char* at = bytes_.Room(run.separator.size() + run.program.size() + kMaxOperandBytes);
+    bytes_.KeepUpTo(PutVarint(PutSized(PutSized(at, run.separator), run.program), run.count));
+  }
+
+ private:
+  static constexpr size_t kMaxOperandBytes = 48;
+
+  static char* PutVarint(char* at, uint64_t value) {
+    for (; value >= 0x80; value >>= 7U) *at++ = static_cast<char>(value | 0x80U);
+    *at++ = static_cast<char>(value);
+    return at;
+  }
+  static char* PutSized(char* at, std::string_view bytes) {
+    return ByteBuffer::Put(PutVarint(at, bytes.size()), bytes);
+  }
+
+  ByteBuffer bytes_;
+};
+
+[[noreturn]] void ThrowDamagedResidual(std::string_view detail);
+
+// Throws kCorrupt for a version that this release does not know. Empty for a null value.
+std::string_view ProgramOf(std::string_view residual);
+
+// Throws kCorrupt for what is not a program.
+class ProgramReader {
+ public:
+  explicit ProgramReader(std::string_view program) : in_(program) {}
+
+  Step NextStep();
+  Run NextRun();
+
+ private:
+  ByteReader in_;
+};
+
+struct Replacement {
+  FieldId id;
+  bool keeps_style = true;
+};
+
+// `residual` with references to other fields in place of some.
+std::string ReplaceFields(std::string_view residual, const std::map<FieldId, Replacement>& fields);
+
+}  // namespace weir::codec

@@ -1,0 +1,373 @@
+#include "codec/shredder.h"
+
+#include <fmt/format.h>
+
+#include <map>
+#include <set>
+
+#include "base/text.h"
+#include "codec/misfit.h"
+#include "codec/number_text.h"
+#include "codec/scalar_text.h"
+#include "codec/time_text.h"
+
+namespace weir::codec {
+namespace {
+
+using enum TypeKind;
+
+// Each `{}` in a list of wide structs takes a slot in every one of their fields.
+constexpr size_t kMaxExpansion = 16;
+constexpr size_t kExpansionAllowanceBytes = 16_MiB;
+
+// The style of a list or map, which says what separates its elements when it has too few to tell.
+constexpr Style kSpaceAfterComma = 1;
+
+}  // namespace
+
+Shredder::Shredder(const DecoderState& state) : rows_(state.layout), infers_(state.infers) {
+  root_.Plant(state, rows_.columns());
+  field_count_ = root_.CountDescendants();
+}
+
+Fit Shredder::Shred(JsonValue object, std::string_view text, DecoderState& state) {
+  state.styles.resize(state.layout.schema->last_id().value() + 1);
+  state_ = &state;
+  has_escapes_ = text.find('\\') != std::string_view::npos;
+  escaping_ = has_escapes_ ? GuessEscaping(text) : 0;
+  max_value_bytes_ = kExpansionAllowanceBytes + (kMaxExpansion * text.size());
+  growth_.reset();
+  if (Walk(object, text)) return Fit::kFits;
+
+  rows_.Abandon();
+  growth_.emplace(field_count_);
+  const bool walked = Walk(object, text);
+  if (walked && growth_->empty()) return Fit::kFits;
+  rows_.Abandon();
+  return walked ? Fit::kNeedsGrowth : Fit::kMisfit;
+}
+
+void Shredder::Commit(const Record& record, const Origin& origin) {
+  rows_.Commit(record, origin, residual_.view(), value_bytes_);
+  state_->unwidenable.insert(inexact_.begin(), inexact_.end());
+}
+
+bool Shredder::Walk(JsonValue object, std::string_view text) {
+  literal_ = text.data();
+  at_ = SkipSpace(literal_);
+  out_ = &residual_;
+  residual_.StartResidual();
+  value_bytes_ = text.size();
+  inexact_.clear();
+  if (!Object(root_, rows_.row_count(), object.get_object().value_unsafe())) return false;
+  Refer({.opcode = Opcode::kEnd}, text.substr(text.size()));
+  return true;
+}
+
+inline std::string_view Shredder::TakeUpTo(const char* end) {
+  return {std::exchange(at_, end), end};
+}
+
+inline std::string_view Shredder::TakeString(std::string_view text) {
+  return TakeUpTo(has_escapes_ ? EndOfString(at_) : at_ + text.size() + 2);
+}
+
+[[gnu::always_inline]] inline void Shredder::Refer(Step step, std::string_view token) {
+  step.literal = {literal_, token.begin()};
+  out_->Write(step);
+  literal_ = token.end();
+}
+
+inline void Shredder::ReferToBare(const FieldNode& node, std::string_view token) {
+  Refer({.opcode = Opcode::kBare, .field = node.id, .style = StyleOf(node)}, token);
+}
+
+// Just as to a value, so that records share a residual whichever of their fields are null.
+inline void Shredder::ReferToNull(const FieldNode& node, std::string_view token) {
+  if (!node.quoted) return ReferToBare(node, token);
+  Refer(
+      {.opcode = Opcode::kQuoted, .field = node.id, .style = StyleOf(node), .escaping = escaping_},
+      token);
+}
+
+inline void Shredder::ReferToQuoted(const FieldNode& node, std::string_view text,
+                                    std::string_view token) {
+  Escaping escaping = 0;
+  if (escaping_ != 0 || token.size() != text.size() + 2) {
+    const std::optional<Escaping> found = FindEscaping(text, token);
+    if (!found) {
+      return Refer({.opcode = Opcode::kVerbatim, .field = node.id, .verbatim = token}, token);
+    }
+    escaping = *found;
+  }
+  Refer({.opcode = Opcode::kQuoted, .field = node.id, .style = StyleOf(node), .escaping = escaping},
+        token);
+}
+
+// The whole record's escaping comes first, so that it does not matter which strings show it.
+std::optional<Escaping> Shredder::FindEscaping(std::string_view text, std::string_view token) {
+  const auto prints = [&](Escaping escaping) {
+    scratch_.clear();
+    PrintString(text, escaping, scratch_);
+    return scratch_ == token;
+  };
+  if (prints(escaping_)) return escaping_;
+  const Escaping own = GuessEscaping(token);
+  return prints(own) ? std::optional(own) : std::nullopt;
+}
+
+inline bool Shredder::String(const FieldNode& node, size_t slot, std::string_view text) {
+  const std::string_view token = TakeString(text);
+  if (node.kind == kString && node.plain) {
+    node.column->SetBytes(slot, text);
+  } else if (!infers_) {
+    return Convert(node, slot, text, token);
+  } else if (node.kind != kTimestampTz) {
+    return Misfit(node, token);
+  } else if (const std::optional<ParsedTime> time = ParseInstant(text, StyleOf(node))) {
+    node.column->Set(slot, time->value);
+    StyleOf(node) = Pack(time->style);
+  } else {
+    return Widen(node, token);
+  }
+  ReferToQuoted(node, text, token);
+  return true;
+}
+
+inline bool Shredder::Number(const FieldNode& node, size_t slot, JsonValue value) {
+  const std::string_view token = TakeUpTo(EndOfAtom(at_));
+  const JsonKind kind = value.type();
+  if (node.kind == kLong && kind == JsonKind::INT64) {
+    const int64_t integer = value.get_int64().value_unsafe();
+    if (token.size() > 15 && infers_ && !DoubleHolds(integer)) inexact_.push_back(node.id);
+    if (!node.plain || StyleOf(node) != 0 || token == "-0")
+      return Convert(node, slot, token, token);
+    node.column->Set(slot, integer);
+  } else if (node.kind == kDouble && token != "-0" &&
+             PlainlyPrintsAs(value.get_double().value_unsafe(), StyleOf(node), token)) {
+    node.column->Set(slot, value.get_double().value_unsafe());
+  } else if (node.kind == kLong && kind == JsonKind::DOUBLE && MayWiden(node)) {
+    return Widen(node, token);
+  } else {
+    return Convert(node, slot, token, token);
+  }
+  ReferToBare(node, token);
+  return true;
+}
+
+[[gnu::always_inline]] inline bool Shredder::Value(FieldNode& node, size_t slot, JsonValue value) {
+  switch (*at_) {
+    case '"':
+      if (node.kind == kString && !node.quoted) break;
+      return String(node, slot, value.get_string().value_unsafe());
+    case 'n': {
+      const std::string_view token = TakeUpTo(at_ + 4);
+      if (node.kind < kStruct) ReferToNull(node, token);
+      return true;
+    }
+    case 't':
+    case 'f':
+      if (node.kind != kBoolean) break;
+      node.column->Set(slot, *at_ == 't');
+      ReferToBare(node, TakeUpTo(at_ + (*at_ == 't' ? 4 : 5)));
+      return true;
+    case '{':
+      if (node.kind == kStruct) {
+        node.column->SetPresent(slot);
+        return Object(node, slot, value.get_object().value_unsafe());
+      }
+      if (node.kind != kMap) break;
+      return KeysAreDistinct(node, value.get_object().value_unsafe()) &&
+             Repeat(node, slot, value.get_object().value_unsafe());
+    case '[':
+      if (node.kind != kList) break;
+      return Repeat(node, slot, value.get_array().value_unsafe());
+    default:
+      if (node.kind >= kInt && node.kind <= kDecimal) return Number(node, slot, value);
+  }
+  return Other(node, slot);
+}
+
+// A declared VARCHAR or JSON column takes any value as its JSON text.
+bool Shredder::Other(const FieldNode& node, size_t slot) {
+  const std::string_view token = TakeUpTo(EndOfValue(at_));
+  if (infers_ || node.kind != kString || (node.quoted && !node.plain)) return Misfit(node, token);
+  node.column->SetBytes(slot, token);
+  ReferToBare(node, token);
+  return true;
+}
+
+bool Shredder::Convert(const FieldNode& node, size_t slot, std::string_view text,
+                       std::string_view token) {
+  const Reading reading = ReadScalar(node.field->type, text, StyleOf(node), scratch_);
+  if (!reading.fits) return Misfit(node, token);
+  node.column->SetCell(slot, scratch_);
+  if (infers_ && node.kind == kLong && !DoubleHolds(FromCell<int64_t>(scratch_))) {
+    inexact_.push_back(node.id);
+  }
+  StyleOf(node) = reading.style.value_or(StyleOf(node));
+  if (!reading.style) {
+    Refer({.opcode = Opcode::kVerbatim, .field = node.id, .verbatim = token}, token);
+  } else if (token.starts_with('"')) {
+    ReferToQuoted(node, text, token);
+  } else {
+    ReferToBare(node, token);
+  }
+  return true;
+}
+
+bool Shredder::Object(FieldNode& node, size_t slot, simdjson::dom::object object) {
+  const uint64_t serial = ++objects_seen_;
+  const std::vector<bool> overridden = growth_ ? FindOverridden(node, object) : std::vector<bool>();
+  FieldNode** likely = &node.likely_first;
+  size_t index = 0;
+  ++at_;
+  for (const auto [key, value] : object) {
+    at_ = SkipToNext(at_);
+    TakeString(key);
+    at_ = SkipToNext(at_);
+    if (growth_ && overridden[index++]) {
+      at_ = EndOfValue(at_);
+      continue;
+    }
+    FieldNode* child = *likely;
+    if (child == nullptr || child->key != key) {
+      child = node.Find(key, !infers_);
+      if (child == nullptr) {
+        if (!Unknown(node, key, value)) return false;
+        continue;
+      }
+      *likely = child;
+    }
+    likely = &child->likely_next;
+    if (std::exchange(child->last_object, serial) == serial) return false;
+    if (!Value(*child, slot, value)) return false;
+  }
+  at_ = SkipSpace(at_) + 1;
+  return node.required.empty() || HasRequired(node, slot);
+}
+
+bool Shredder::Unknown(const FieldNode& parent, std::string_view key, JsonValue value) {
+  at_ = EndOfValue(at_);
+  if (!infers_ || !NeedsColumn(value, parent.depth + 1)) return true;
+  if (!growth_) return false;
+  if (growth_->AddField(parent.id, parent.depth + 1, key, value)) return true;
+  reason_ = growth_->fault();
+  return false;
+}
+
+// Of the members that name one field the last counts, and one in its exact case before any other.
+std::vector<bool> Shredder::FindOverridden(const FieldNode& node,
+                                           simdjson::dom::object object) const {
+  struct Winner {
+    size_t index;
+    bool exact;
+  };
+  std::map<std::string_view, Winner> winners;
+  std::vector<bool> overridden;
+  for (const auto member : object) {
+    const FieldNode* field = node.Find(member.key, !infers_);
+    const std::string_view key = field != nullptr ? field->key : member.key;
+    const Winner candidate{overridden.size(), key == member.key};
+    overridden.push_back(false);
+    const auto [entry, is_first] = winners.try_emplace(key, candidate);
+    if (is_first) continue;
+    const bool wins = candidate.exact || !entry->second.exact;
+    overridden[wins ? std::exchange(entry->second, candidate).index : candidate.index] = true;
+  }
+  return overridden;
+}
+
+template <typename Elements>
+bool Shredder::Repeat(FieldNode& node, size_t slot, Elements elements) {
+  node.column->SetPresent(slot);
+  at_ = SkipSpace(at_ + 1);
+  const bool empty = elements.begin() == elements.end();
+  if (empty && (node.kind == kMap || node.children[0].kind >= kStruct)) {
+    ++at_;
+    return true;
+  }
+  Refer({.opcode = Opcode::kRepeat, .field = node.id}, {at_, 0});
+  ResidualWriter* const outer = out_;
+  Run run{.separator = StyleOf(node) == kSpaceAfterComma ? ", " : ","};
+  if (empty) {  // The run that its elements would most likely make.
+    (out_ = &node.run)->StartProgram();
+    ReferToNull(node.children[0], {at_, 0});
+    out_->Write({});
+  }
+  size_t index = 0;
+  for (const auto element : elements) {
+    const std::string_view separator = TakeUpTo(SkipToNext(at_));
+    literal_ = at_;
+    (out_ = &node.element)->StartProgram();
+    if (!Element(node, node.column->AddElement(slot), element)) return false;
+    Refer({.opcode = Opcode::kEnd}, {at_, 0});
+    if (index == 1) {
+      run.separator = separator;
+      StyleOf(node) = separator == ", " ? kSpaceAfterComma : 0;
+    }
+    if (index++ > 0 && (separator != run.separator || node.element.view() != node.run.view())) {
+      outer->WriteRun({run.separator, node.run.view(), run.count});
+      run = {.separator = separator};
+    }
+    if (run.count++ == 0) std::swap(node.run, node.element);
+    if ((value_bytes_ += node.element_bytes) > max_value_bytes_) {
+      reason_ = DescribeExpansion(node, max_value_bytes_);
+      return false;
+    }
+  }
+  (out_ = outer)->WriteRun({run.separator, node.run.view(), Run::kRest});
+  at_ = SkipSpace(at_) + 1;
+  return true;
+}
+
+bool Shredder::Element(FieldNode& list, size_t slot, JsonValue value) {
+  return Value(list.children.back(), slot, value) &&
+         (list.required.empty() || HasRequired(list, slot));
+}
+
+bool Shredder::Element(FieldNode& map, size_t slot, simdjson::dom::key_value_pair entry) {
+  if (!String(map.children[0], slot, entry.key)) return false;
+  at_ = SkipToNext(at_);
+  return Element(map, slot, entry.value);
+}
+
+// By value, as a MAP requires: "1" and "1.0" are one key of a MAP(INTEGER, ...).
+bool Shredder::KeysAreDistinct(const FieldNode& map, simdjson::dom::object object) {
+  std::set<std::string> cells;
+  for (const auto entry : object) {
+    if (ReadScalar(map.children[0].field->type, entry.key, 0, scratch_).fits &&
+        !cells.insert(scratch_).second) {
+      reason_ = DescribeRepeatedKey(map, entry.key);
+      return false;
+    }
+  }
+  return true;
+}
+
+bool Shredder::HasRequired(const FieldNode& node, size_t slot) {
+  for (const FieldNode* child : node.required) {
+    if (child->column->IsSet(slot)) continue;
+    reason_ = DescribeMissing(*child);
+    return false;
+  }
+  return true;
+}
+
+bool Shredder::MayWiden(const FieldNode& node) const {
+  return infers_ && state_->records_seen < kWideningRecords &&
+         !state_->unwidenable.contains(node.id);
+}
+
+bool Shredder::Widen(const FieldNode& node, std::string_view token) {
+  if (!MayWiden(node)) return Misfit(node, token);
+  if (growth_) growth_->Widen(node.id);
+  return growth_.has_value();
+}
+
+bool Shredder::Misfit(const FieldNode& node, std::string_view token) {
+  if (growth_) reason_ = DescribeMisfit(node, token, *state_);
+  return false;
+}
+
+}  // namespace weir::codec

@@ -1,0 +1,96 @@
+// Splits JSON records of one schema into columns and a residual.
+//
+// It walks simdjson's values and the record's text side by side: the values go to the columns, and
+// the text between them to the residual. A record that does not fit leaves no trace in the rows.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "codec/field_tree.h"
+#include "codec/inference.h"
+#include "codec/json_parser.h"
+#include "codec/residual.h"
+#include "codec/row_builder.h"
+
+namespace weir::codec {
+
+enum class Fit { kFits, kMisfit, kNeedsGrowth };
+
+class Shredder {
+ public:
+  explicit Shredder(const DecoderState& state);
+  Shredder(const Shredder&) = delete;
+
+  RowBuilder& rows() { return rows_; }
+
+  // Sets the columns of the next row from `object`, which was parsed from `text`. If it fits, the
+  // caller commits or abandons the row. `state` has this shredder's schema.
+  Fit Shred(JsonValue object, std::string_view text, DecoderState& state);
+  void Commit(const Record& record, const Origin& origin);
+
+  // After kMisfit.
+  const std::string& reason() const { return reason_; }
+
+  // After kNeedsGrowth.
+  const Growth& growth() const { return *growth_; }
+
+ private:
+  // Each of these starts at its value's first byte and ends after its last. False ends the walk.
+  bool Walk(JsonValue object, std::string_view text);
+  bool Value(FieldNode& node, size_t slot, JsonValue value);
+  bool Object(FieldNode& node, size_t slot, simdjson::dom::object object);
+  bool Unknown(const FieldNode& parent, std::string_view key, JsonValue value);
+  template <typename Elements>
+  bool Repeat(FieldNode& node, size_t slot, Elements elements);
+  bool Element(FieldNode& list, size_t slot, JsonValue value);
+  bool Element(FieldNode& map, size_t slot, simdjson::dom::key_value_pair entry);
+  bool String(const FieldNode& node, size_t slot, std::string_view text);
+  bool Number(const FieldNode& node, size_t slot, JsonValue value);
+  bool Other(const FieldNode& node, size_t slot);
+
+  // These are given the token that the walk has just passed.
+  bool Convert(const FieldNode& node, size_t slot, std::string_view text, std::string_view token);
+  bool Widen(const FieldNode& node, std::string_view token);
+  bool Misfit(const FieldNode& node, std::string_view token);
+  void ReferToBare(const FieldNode& node, std::string_view token);
+  void ReferToQuoted(const FieldNode& node, std::string_view text, std::string_view token);
+  void ReferToNull(const FieldNode& node, std::string_view token);
+  void Refer(Step step, std::string_view token);
+
+  std::optional<Escaping> FindEscaping(std::string_view text, std::string_view token);
+  std::vector<bool> FindOverridden(const FieldNode& node, simdjson::dom::object object) const;
+  bool KeysAreDistinct(const FieldNode& map, simdjson::dom::object object);
+  bool HasRequired(const FieldNode& node, size_t slot);
+  bool MayWiden(const FieldNode& node) const;
+  std::string_view TakeString(std::string_view text);
+  std::string_view TakeUpTo(const char* end);
+  Style& StyleOf(const FieldNode& node) { return state_->styles[node.id.value()]; }
+
+  RowBuilder rows_;
+  FieldNode root_;
+  size_t field_count_;
+  bool infers_;
+  uint64_t objects_seen_ = 0;
+  ResidualWriter residual_;
+  std::string scratch_;
+
+  // Of the record in hand. The first walk gives up at anything unusual; the second, which has a
+  // Growth, sorts out repeated keys, new fields and widening.
+  DecoderState* state_ = nullptr;
+  std::optional<Growth> growth_;
+  const char* at_ = nullptr;
+  const char* literal_ = nullptr;  // Where the text starts that is not yet in the residual.
+  ResidualWriter* out_ = nullptr;
+  bool has_escapes_ = false;
+  Escaping escaping_ = 0;
+  size_t value_bytes_ = 0;
+  size_t max_value_bytes_ = 0;
+  std::vector<FieldId> inexact_;  // Fields given an integer that no double holds.
+  std::string reason_;
+};
+
+}  // namespace weir::codec

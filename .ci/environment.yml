@@ -4,3 +4,4 @@ channels:
   - nodefaults
 dependencies:
   - clang-tools=22.1
+  - clang-22=22.1 # for the compiler's own headers

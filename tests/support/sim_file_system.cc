@@ -176,7 +176,8 @@ std::unique_ptr<SimFileSystem> SimFileSystem::TakeSurvivor() {
 }
 
 void SimFileSystem::CountChange() {
-  if (changes_until_cut_ == 0 || --changes_until_cut_ > 0) return;
+  if (changes_until_cut_ == 0) return;
+  if (--changes_until_cut_ > 0) return;
   power_is_out_ = true;
   survivor_ = std::make_unique<SimFileSystem>();
   survivor_->directories_ = directories_;

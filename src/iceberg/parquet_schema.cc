@@ -76,7 +76,7 @@ NodePtr ToNode(const Field& field, bool required) {
     children.push_back(ToNode(child, child.required || is_key));
   }
   if (field.type.kind == TypeKind::kStruct) {
-    return GroupNode::Make(field.name, repetition, children, LogicalType::None(), id);
+    return GroupNode::Make(field.name, repetition, children, /*logical_type=*/nullptr, id);
   }
   return GroupNode::Make(
       field.name, repetition,

@@ -1,0 +1,1 @@
+weir_test(catalog SOURCES sqlite_catalog_test.cc LINKS weir_catalog)

@@ -1,0 +1,1 @@
+weir_test(http SOURCES door_test.cc LINKS weir_http)

@@ -1,0 +1,89 @@
+#include "http/router.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <set>
+
+#include "base/error.h"
+#include "base/logging.h"
+
+namespace weir::http {
+namespace {
+
+bool IsPlaceholder(const std::string& segment) { return segment.starts_with('{'); }
+
+bool Matches(const std::vector<std::string>& pattern, const std::vector<std::string>& path) {
+  return std::ranges::equal(pattern, path, [](const std::string& wanted, const std::string& given) {
+    return IsPlaceholder(wanted) || wanted == given;
+  });
+}
+
+Response Fault(const std::exception& error) {
+  LogError("an HTTP request failed: {}", error.what());
+  return ErrorResponse(500, "InternalServerError", error.what());
+}
+
+Response Describe(const Error& error) {
+  switch (error.kind()) {
+    case ErrorKind::kInvalid:
+    case ErrorKind::kOverLimit:
+      return ErrorResponse(400, "BadRequestException", error.what());
+    case ErrorKind::kDenied:
+      return ErrorResponse(403, "ForbiddenException", error.what());
+    case ErrorKind::kNotFound:
+      return ErrorResponse(404, "NotFoundException", error.what());
+    case ErrorKind::kConflict:
+      return ErrorResponse(409, "CommitFailedException", error.what());
+    case ErrorKind::kUnavailable:
+      return ErrorResponse(503, "ServiceUnavailableException", error.what());
+    case ErrorKind::kCorrupt:
+      break;
+  }
+  return Fault(error);
+}
+
+Response Refuse(const Request& request, const std::set<std::string>& allowed) {
+  const std::string path = fmt::format("/{}", fmt::join(request.path, "/"));
+  if (allowed.empty()) {
+    return ErrorResponse(404, "NotFoundException", fmt::format("there is nothing at {}", path));
+  }
+  Response response = ErrorResponse(405, "UnsupportedOperationException",
+                                    fmt::format("{} does not take {}", path, request.method));
+  response.headers["Allow"] = fmt::to_string(fmt::join(allowed, ", "));
+  return response;
+}
+
+}  // namespace
+
+void Router::Add(std::string method, std::string_view pattern, Route route) {
+  Request parsed;
+  parsed.SetTarget(pattern);
+  entries_.push_back({std::move(method), std::move(parsed.path), std::move(route)});
+}
+
+Response Router::Dispatch(const Request& request) const {
+  const Entry* chosen = nullptr;
+  std::set<std::string> allowed;
+  for (const Entry& entry : entries_) {
+    if (!Matches(entry.pattern, request.path)) continue;
+    allowed.insert(entry.method);
+    const bool stands_in = chosen == nullptr && entry.method == "GET" && request.method == "HEAD";
+    if (entry.method == request.method || stands_in) chosen = &entry;
+  }
+  if (chosen == nullptr) return Refuse(request, allowed);
+
+  std::vector<std::string> arguments;
+  for (size_t i = 0; i < request.path.size(); ++i) {
+    if (IsPlaceholder(chosen->pattern[i])) arguments.push_back(request.path[i]);
+  }
+  try {
+    return chosen->route(request, arguments);
+  } catch (const Error& error) {
+    return Describe(error);
+  } catch (const std::exception& error) {
+    return Fault(error);
+  }
+}
+
+}  // namespace weir::http

@@ -1,0 +1,142 @@
+#include "http/server.h"
+
+#include <boost/beast/http/error.hpp>
+#include <boost/beast/http/parser.hpp>
+#include <boost/beast/http/status.hpp>
+#include <boost/beast/http/string_body.hpp>
+
+#include <iterator>
+
+#include "base/error.h"
+#include "base/text.h"
+
+namespace weir::http {
+namespace {
+
+namespace beast = boost::beast::http;
+
+using Parser = beast::request_parser<beast::string_body>;
+
+constexpr auto kLinger = std::chrono::seconds(1);
+
+enum class Afterwards { kKeepAlive, kClose };
+
+std::string Serialize(const Response& response, Afterwards afterwards, bool with_body = true) {
+  std::string out = fmt::format(
+      "HTTP/1.1 {} {}\r\nConnection: {}\r\nX-Content-Type-Options: nosniff\r\n", response.status,
+      std::string_view(beast::obsolete_reason(beast::int_to_status(response.status))),
+      afterwards == Afterwards::kKeepAlive ? "keep-alive" : "close");
+  const auto to_out = std::back_inserter(out);
+  for (const auto& [name, value] : response.headers) {
+    fmt::format_to(to_out, "{}: {}\r\n", name, EscapeControls(value));
+  }
+  const bool may_have_body = response.status != 204 && response.status != 304;
+  if (may_have_body) fmt::format_to(to_out, "Content-Length: {}\r\n", response.body.size());
+  out += "\r\n";
+  if (may_have_body && with_body) out += response.body;
+  return out;
+}
+
+class Connection {
+ public:
+  Connection(net::Socket& socket, const Limits& limits, const Handler& handler)
+      : socket_(socket), limits_(limits), handler_(handler) {}
+
+  void Run() {
+    while (ServeRequest() == Afterwards::kKeepAlive) {
+    }
+    socket_.Linger(kLinger);
+  }
+
+ private:
+  Afterwards ServeRequest() {
+    Parser parser;
+    parser.header_limit(limits_.max_header_bytes);
+    parser.body_limit(limits_.max_body_bytes);
+    socket_.SetDeadline(limits_.idle_timeout);
+    if (const auto error = Read(parser)) {
+      socket_.Write(Serialize(Refusal(error), Afterwards::kClose));
+      return Afterwards::kClose;
+    }
+    const Afterwards afterwards = parser.keep_alive() ? Afterwards::kKeepAlive : Afterwards::kClose;
+    const bool with_body = parser.get().method() != beast::verb::head;
+    const std::string response = Serialize(Respond(parser.release()), afterwards, with_body);
+    socket_.SetDeadline(limits_.idle_timeout);
+    socket_.Write(response);
+    return afterwards;
+  }
+
+  boost::system::error_code Read(Parser& parser) {
+    for (bool starved = unparsed_.empty(); !parser.is_done();) {
+      if (starved) unparsed_ += socket_.ReadSome(limits_.max_header_bytes);
+      const bool had_header = parser.is_header_done();
+      boost::system::error_code error;
+      unparsed_.erase(0, parser.put(boost::asio::buffer(unparsed_), error));
+      if (error && error != beast::error::need_more) return error;
+      starved = error || unparsed_.empty();
+      if (!had_header && parser.is_header_done() && !parser.is_done() &&
+          FoldCase(parser.get()[beast::field::expect]) == "100-continue") {
+        socket_.Write("HTTP/1.1 100 Continue\r\n\r\n");
+      }
+    }
+    return {};
+  }
+
+  Response Refusal(const boost::system::error_code& error) const {
+    const auto refuse = [](int status, const std::string& message) {
+      return ErrorResponse(status, "BadRequestException", message);
+    };
+    if (error == beast::error::header_limit) {
+      return refuse(
+          431, "a request's headers may take at most " + FormatBytes(limits_.max_header_bytes));
+    }
+    if (error == beast::error::body_limit) {
+      return refuse(413,
+                    "a request's body may take at most " + FormatBytes(limits_.max_body_bytes));
+    }
+    return refuse(400,
+                  "this port takes plain HTTP/1.1, and the request is not: " + error.message());
+  }
+
+  Response Respond(Parser::value_type message) const {
+    Request request{.method = message.method_string(), .body = std::move(message.body())};
+    for (const auto& field : message) {
+      std::string& value = request.headers[FoldCase(field.name_string())];
+      if (!value.empty()) value += ", ";
+      value += std::string_view(field.value());
+    }
+    try {
+      request.SetTarget(message.target());
+    } catch (const Error& error) {
+      return ErrorResponse(400, "BadRequestException", error.what());
+    }
+    return handler_(request);
+  }
+
+  net::Socket& socket_;
+  const Limits& limits_;
+  const Handler& handler_;
+  std::string unparsed_;
+};
+
+}  // namespace
+
+std::unique_ptr<net::ConnectionServer> Serve(net::Listener listener, const Limits& limits,
+                                             Handler handler) {
+  const Response busy =
+      ErrorResponse(503, "ServiceUnavailableException",
+                    fmt::format("the HTTP port has its limit of {} connections; retry later",
+                                limits.max_connections));
+  std::vector<net::Listener> listeners;
+  listeners.push_back(std::move(listener));
+  return std::make_unique<net::ConnectionServer>(
+      std::move(listeners),
+      net::ConnectionServerOptions{.name = "http",
+                                   .max_connections = limits.max_connections,
+                                   .refusal = Serialize(busy, Afterwards::kClose)},
+      [limits, handler = std::move(handler)](net::Socket& socket) {
+        Connection(socket, limits, handler).Run();
+      });
+}
+
+}  // namespace weir::http

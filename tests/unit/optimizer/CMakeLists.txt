@@ -1,0 +1,1 @@
+weir_test(optimizer SOURCES optimizer_test.cc policy_test.cc LINKS weir_optimizer)

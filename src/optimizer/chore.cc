@@ -1,0 +1,61 @@
+#include "optimizer/chore.h"
+
+#include "base/logging.h"
+#include "table/store.h"
+#include "table/table.h"
+
+namespace weir::optimizer {
+namespace {
+
+constexpr std::chrono::seconds kRestAfterFailure{30};
+
+// False if `location` already was where that side's metadata is.
+bool Refresh(table::Table& table, table::Side side, std::string& location) {
+  const std::optional<iceberg::Table> lake = table.Lake(side);
+  if (!lake || lake->metadata_location() == location) return false;
+  location = lake->metadata_location();
+  return true;
+}
+
+}  // namespace
+
+Chore::Chore(table::Store& store, std::string description, std::chrono::seconds spacing, Work work)
+    : store_(store),
+      description_(std::move(description)),
+      spacing_(spacing),
+      work_(std::move(work)) {}
+
+void Chore::RunOnce(const std::stop_token& stop) {
+  const std::vector<table::TablePtr> tables = store_.definitions()->Tables();
+  for (const table::TablePtr& table : tables) {
+    if (stop.stop_requested()) return;
+    Tend(*table, visits_[table->id()]);
+  }
+  if (visits_.size() == tables.size()) return;
+  const auto definitions = store_.definitions();
+  std::erase_if(visits_, [&](const auto& entry) { return !definitions->FindTable(entry.first); });
+}
+
+void Chore::Tend(table::Table& table, Visit& last) {
+  const Timestamp now = store_.clock().Now();
+  if (now >= last.time && now < last.time + last.rest) return;
+  const bool rows_changed = Refresh(table, table::Side::kRows, last.metadata_locations[0]);
+  const bool errors_changed = Refresh(table, table::Side::kErrors, last.metadata_locations[1]);
+  if (!rows_changed && !errors_changed && !last.unfinished) return;
+
+  last.time = now;
+  try {
+    last.unfinished = work_(table);
+    last.rest = spacing_;
+  } catch (const std::exception& error) {
+    last.time = store_.clock().Now();
+    last.unfinished = true;
+    last.rest = std::max(spacing_, kRestAfterFailure);
+    if (store_.definitions()->FindTable(table.id())) {
+      LogWarning("cannot {} of {}, and will try again: {}", description_, table.name(),
+                 error.what());
+    }
+  }
+}
+
+}  // namespace weir::optimizer

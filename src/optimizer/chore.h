@@ -1,0 +1,50 @@
+// One kind of upkeep, repeated over all tables, that costs nearly nothing for a table at rest.
+#pragma once
+
+#include <array>
+#include <chrono>
+#include <functional>
+#include <stop_token>
+#include <string>
+#include <unordered_map>
+
+#include "base/clock.h"
+#include "base/ids.h"
+
+namespace weir::table {
+class Store;
+class Table;
+}  // namespace weir::table
+
+namespace weir::optimizer {
+
+// Not thread-safe.
+class Chore {
+ public:
+  // Returns whether it should be called again even if the table does not change.
+  using Work = std::function<bool(table::Table&)>;
+
+  // `work` is called for a table whose lake has changed, at most once in `spacing`. What it throws
+  // is logged under `description`, and that table then rests for a while.
+  Chore(table::Store& store, std::string description, std::chrono::seconds spacing, Work work);
+
+  void RunOnce(const std::stop_token& stop);
+
+ private:
+  struct Visit {
+    std::array<std::string, 2> metadata_locations;  // Of each side, before the work.
+    Timestamp time;
+    std::chrono::seconds rest{0};
+    bool unfinished = false;
+  };
+
+  void Tend(table::Table& table, Visit& last);
+
+  table::Store& store_;
+  std::string description_;
+  std::chrono::seconds spacing_;
+  Work work_;
+  std::unordered_map<TableId, Visit> visits_;
+};
+
+}  // namespace weir::optimizer

@@ -1,0 +1,123 @@
+#include "optimizer/policy.h"
+
+#include <algorithm>
+#include <array>
+
+namespace weir::optimizer {
+namespace {
+
+// A tier holds the sizes from the next number up to its own.
+constexpr std::array<int64_t, 4> kTierLimits = {kSmallFileBytes, 768_KiB, 128_KiB, 0};
+constexpr ptrdiff_t kFilesPerMerge = 8;
+constexpr int64_t kLargeEnoughBytes = kTargetFileBytes / 2;
+
+int64_t LiveBytes(const FileShape& file) {
+  if (file.deleted_rows == 0) return file.size_bytes;
+  return static_cast<int64_t>(static_cast<double>(file.size_bytes) *
+                              static_cast<double>(file.rows - file.deleted_rows) /
+                              static_cast<double>(file.rows));
+}
+
+bool HasManyDeletes(const FileShape& file) {
+  return file.deleted_rows > 0 && file.deleted_rows * 5 >= file.rows;
+}
+
+// Each step takes what it wants of the files that earlier steps left.
+class Planner {
+ public:
+  explicit Planner(std::span<const FileShape> files) : files_(files), taken_(files.size()) {}
+
+  // The newest file of a merge is never small, which leaves the table's end to the tiers.
+  void MergeToTarget() {
+    for (const Merge& run : RunsBelow(kLargeEnoughBytes)) {
+      size_t first = run.first;
+      int64_t bytes = 0;
+      for (size_t i = first; i < run.first + run.count; ++i) {
+        bytes += LiveBytes(files_[i]);
+        if (bytes < kTargetFileBytes || LiveBytes(files_[i]) < kSmallFileBytes) continue;
+        Take({first, i + 1 - first});
+        first = i + 1;
+        bytes = 0;
+      }
+    }
+  }
+
+  // Smaller files among those of a tier go along with them. A run that a larger file follows will
+  // never grow, so it does not wait to be full.
+  void MergeTier(int64_t min_bytes, int64_t limit_bytes) {
+    for (const Merge& run : RunsBelow(limit_bytes)) {
+      const ptrdiff_t in_tier = std::ranges::count_if(
+          files_.subspan(run.first, run.count),
+          [&](const FileShape& file) { return LiveBytes(file) >= min_bytes; });
+      const bool closed = run.first + run.count < files_.size();
+      if (in_tier >= kFilesPerMerge || (closed && run.count > 1)) TakeUpToTarget(run);
+    }
+  }
+
+  void MergeAll() {
+    for (const Merge& run : RunsBelow(kLargeEnoughBytes)) TakeUpToTarget(run);
+  }
+
+  void RewriteIf(bool (*wanted)(const FileShape&)) {
+    for (size_t i = 0; i < files_.size(); ++i) {
+      if (!taken_[i] && wanted(files_[i])) Take({i, 1});
+    }
+  }
+
+  std::vector<Merge> Finish() && {
+    std::ranges::sort(merges_, {}, &Merge::first);
+    return std::move(merges_);
+  }
+
+ private:
+  // The longest runs of files that are not taken and each smaller than `limit_bytes`.
+  std::vector<Merge> RunsBelow(int64_t limit_bytes) const {
+    std::vector<Merge> runs;
+    for (size_t i = 0; i < files_.size(); ++i) {
+      if (taken_[i] || LiveBytes(files_[i]) >= limit_bytes) continue;
+      if (runs.empty() || runs.back().first + runs.back().count != i) runs.push_back({i, 0});
+      ++runs.back().count;
+    }
+    return runs;
+  }
+
+  void TakeUpToTarget(const Merge& run) {
+    const size_t end = run.first + run.count;
+    for (size_t first = run.first, next = first; first < end; first = next) {
+      for (int64_t bytes = 0; next < end && bytes + LiveBytes(files_[next]) <= kTargetFileBytes;) {
+        bytes += LiveBytes(files_[next++]);
+      }
+      if (next - first > 1) Take({first, next - first});
+    }
+  }
+
+  void Take(const Merge& merge) {
+    std::fill_n(taken_.begin() + static_cast<ptrdiff_t>(merge.first), merge.count, true);
+    merges_.push_back(merge);
+  }
+
+  std::span<const FileShape> files_;
+  std::vector<bool> taken_;
+  std::vector<Merge> merges_;
+};
+
+}  // namespace
+
+std::vector<Merge> PlanUpkeep(std::span<const FileShape> files) {
+  Planner planner(files);
+  planner.MergeToTarget();
+  for (size_t tier = 0; tier + 1 < kTierLimits.size(); ++tier) {
+    planner.MergeTier(kTierLimits[tier + 1], kTierLimits[tier]);
+  }
+  planner.RewriteIf(HasManyDeletes);
+  return std::move(planner).Finish();
+}
+
+std::vector<Merge> PlanFullMerge(std::span<const FileShape> files) {
+  Planner planner(files);
+  planner.MergeAll();
+  planner.RewriteIf([](const FileShape& file) { return file.deleted_rows > 0; });
+  return std::move(planner).Finish();
+}
+
+}  // namespace weir::optimizer

@@ -1,0 +1,45 @@
+// Decides which data files to rewrite, from their sizes alone.
+//
+// Only neighbours merge, so each file keeps one range of offsets and times. Small files climb size
+// tiers, eight at a time. A file past the last tier is rewritten once more, when it and its
+// neighbours add up to the target, and after that only to drop deleted rows.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "base/units.h"
+
+namespace weir::optimizer {
+
+inline constexpr int64_t kTargetFileBytes = 128_MiB;
+
+// Where the last tier ends.
+inline constexpr int64_t kSmallFileBytes = 4_MiB;
+
+struct FileShape {
+  int64_t size_bytes = 0;
+  int64_t rows = 0;
+  int64_t deleted_rows = 0;
+};
+
+// Files to rewrite as one.
+struct Merge {
+  size_t first = 0;
+  size_t count = 0;
+
+  bool operator==(const Merge&) const = default;
+};
+
+// `files` are oldest first. The merges are in that order, and share no file.
+
+// What is worth its cost while files keep coming. A merge of large files stays in the plan as more
+// files come, so it can run beside later merges of small ones.
+std::vector<Merge> PlanUpkeep(std::span<const FileShape> files);
+
+// What leaves few files, and no deleted rows.
+std::vector<Merge> PlanFullMerge(std::span<const FileShape> files);
+
+}  // namespace weir::optimizer

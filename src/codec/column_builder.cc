@@ -5,7 +5,6 @@
 #include <arrow/type.h>
 
 #include <algorithm>
-#include <span>
 
 #include "base/unwrap.h"
 #include "codec/scalar_text.h"

@@ -90,16 +90,21 @@ Digits DigitsOf(Int128 scaled, int scale) {
 
 template <typename Real>
 Digits RealDigits(Real value, int precision) {
-  if (std::is_same_v<Real, double> && precision == 0 && std::abs(value) > 0x1p53 &&
-      value >= -0x1p63 && value < 0x1p63) {
-    return DigitsOf(static_cast<int64_t>(value), 0);
-  }
   std::array<char, kMaxDigits + 16> text;
   constexpr auto kFormat = std::chars_format::scientific;
   const char* end =
       precision == 0 ? std::to_chars(text.begin(), text.end(), value, kFormat).ptr
                      : std::to_chars(text.begin(), text.end(), value, kFormat, precision - 1).ptr;
-  return DigitsOf(NumberToken::Parse({text.data(), end}).value()).value();
+  Digits number;
+  const char* at = text.data();
+  number.negative = *at == '-';
+  for (; *at != 'e'; ++at) {
+    if (*at >= '0') number.digits[number.size++] = *at;
+  }
+  while (number.view().ends_with('0')) --number.size;
+  std::from_chars(at + (at[1] == '+' ? 2 : 1), end, number.point);
+  ++number.point;
+  return number;
 }
 
 bool UsesExponent(Notation notation, int exponent) {
@@ -146,6 +151,17 @@ void Print(const Digits& number, const NumberStyle& style, std::string& out) {
   out += std::to_string(std::abs(exponent));
 }
 
+// Without an exponent a large float reads as an integer, so it is given all its digits, and not
+// the fewest followed by zeros. `number` is RealDigits(value, style.precision).
+template <typename Real>
+void Print(Real value, const Digits& number, const NumberStyle& style, std::string& out) {
+  constexpr auto kLastExact = static_cast<Real>(uint64_t{1} << std::numeric_limits<Real>::digits);
+  const bool in_full = style.precision == 0 && std::abs(value) > kLastExact &&
+                       number.point <= kMaxScaledDigits &&
+                       !UsesExponent(style.notation, number.exponent());
+  Print(in_full ? DigitsOf(static_cast<Int128>(value), 0) : number, style, out);
+}
+
 // Changes only what the token contradicts, so that a field's style settles on its producer's.
 NumberStyle Adapt(NumberStyle style, const NumberToken& token, int exponent) {
   using enum Notation;
@@ -165,11 +181,13 @@ NumberStyle Adapt(NumberStyle style, const NumberToken& token, int exponent) {
   return style;
 }
 
-std::optional<Style> FindStyle(const Digits& number, const NumberToken& token, NumberStyle style) {
+// `real` is the float that the digits are of, if they are of one.
+std::optional<Style> FindStyle(const Digits& number, const NumberToken& token, NumberStyle style,
+                               auto... real) {
   style = Adapt(style, token, number.exponent());
   thread_local std::string printed;  // At most a few hundred bytes.
   printed.clear();
-  Print(number, style, printed);
+  Print(real..., number, style, printed);
   return printed == token.text ? std::optional(Pack(style)) : std::nullopt;
 }
 
@@ -231,7 +249,7 @@ void PrintScaled(Int128 scaled, int scale, Style style, std::string& out) {
 template <typename Real>
 void PrintReal(Real finite, Style style, std::string& out) {
   const auto unpacked = Unpack<NumberStyle>(style);
-  Print(RealDigits(finite, unpacked.precision), unpacked, out);
+  Print(finite, RealDigits(finite, unpacked.precision), unpacked, out);
 }
 
 std::optional<Style> FindScaledStyle(Int128 scaled, int scale, const NumberToken& token,
@@ -245,7 +263,7 @@ std::optional<Style> FindRealStyle(Real finite, const NumberToken& token, Style 
   const auto with = [&](size_t precision) {
     NumberStyle tried = style;
     tried.precision = static_cast<uint8_t>(precision);
-    return FindStyle(RealDigits(finite, tried.precision), token, tried);
+    return FindStyle(RealDigits(finite, tried.precision), token, tried, finite);
   };
   constexpr size_t kPrintfPrecision = std::numeric_limits<Real>::max_digits10;
   if (const auto found = with(style.precision)) return found;

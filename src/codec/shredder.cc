@@ -1,11 +1,9 @@
 #include "codec/shredder.h"
 
-#include <fmt/format.h>
-
+#include <cstring>
 #include <map>
 #include <set>
 
-#include "base/text.h"
 #include "codec/misfit.h"
 #include "codec/number_text.h"
 #include "codec/scalar_text.h"
@@ -23,6 +21,25 @@ constexpr size_t kExpansionAllowanceBytes = 16_MiB;
 // The style of a list or map, which says what separates its elements when it has too few to tell.
 constexpr Style kSpaceAfterComma = 1;
 
+const char* FindBackslash(const char* from, const char* end) {
+  const void* found = std::memchr(from, '\\', end - from);
+  return found != nullptr ? static_cast<const char*>(found) : end;
+}
+
+template <size_t kBytes>
+bool SameEnds(std::string_view left, std::string_view right) {
+  return std::memcmp(left.begin(), right.begin(), kBytes) == 0 &&
+         std::memcmp(left.end() - kBytes, right.end() - kBytes, kBytes) == 0;
+}
+
+// As ==, but most keys are short enough to compare without a call.
+bool SameKey(std::string_view left, std::string_view right) {
+  if (left.size() != right.size()) return false;
+  if (left.size() > 16 || left.size() < 2) return left == right;
+  if (left.size() >= 8) return SameEnds<8>(left, right);
+  return left.size() >= 4 ? SameEnds<4>(left, right) : SameEnds<2>(left, right);
+}
+
 }  // namespace
 
 Shredder::Shredder(const DecoderState& state) : rows_(state.layout), infers_(state.infers) {
@@ -33,8 +50,6 @@ Shredder::Shredder(const DecoderState& state) : rows_(state.layout), infers_(sta
 Fit Shredder::Shred(JsonValue object, std::string_view text, DecoderState& state) {
   state.styles.resize(state.layout.schema->last_id().value() + 1);
   state_ = &state;
-  has_escapes_ = text.find('\\') != std::string_view::npos;
-  escaping_ = has_escapes_ ? GuessEscaping(text) : 0;
   max_value_bytes_ = kExpansionAllowanceBytes + (kMaxExpansion * text.size());
   growth_.reset();
   if (Walk(object, text)) return Fit::kFits;
@@ -55,6 +70,9 @@ void Shredder::Commit(const Record& record, const Origin& origin) {
 bool Shredder::Walk(JsonValue object, std::string_view text) {
   literal_ = text.data();
   at_ = SkipSpace(literal_);
+  end_ = text.end();
+  next_escape_ = FindBackslash(at_, end_);
+  escaping_ = next_escape_ == end_ ? 0 : GuessEscaping({next_escape_, end_});
   out_ = &residual_;
   residual_.StartResidual();
   value_bytes_ = text.size();
@@ -69,10 +87,17 @@ inline std::string_view Shredder::TakeUpTo(const char* end) {
 }
 
 inline std::string_view Shredder::TakeString(std::string_view text) {
-  return TakeUpTo(has_escapes_ ? EndOfString(at_) : at_ + text.size() + 2);
+  const char* end = at_ + text.size() + 2;
+  return end <= next_escape_ ? TakeUpTo(end) : TakeEscapedString();
 }
 
-[[gnu::always_inline]] inline void Shredder::Refer(Step step, std::string_view token) {
+[[gnu::noinline]] std::string_view Shredder::TakeEscapedString() {
+  const std::string_view token = TakeUpTo(EndOfString(at_));
+  next_escape_ = FindBackslash(at_, end_);
+  return token;
+}
+
+inline void Shredder::Refer(Step step, std::string_view token) {
   step.literal = {literal_, token.begin()};
   out_->Write(step);
   literal_ = token.end();
@@ -105,7 +130,9 @@ inline void Shredder::ReferToQuoted(const FieldNode& node, std::string_view text
 }
 
 // The whole record's escaping comes first, so that it does not matter which strings show it.
-std::optional<Escaping> Shredder::FindEscaping(std::string_view text, std::string_view token) {
+[[gnu::noinline]] std::optional<Escaping> Shredder::FindEscaping(std::string_view text,
+                                                                 std::string_view token) {
+  if (token.size() == text.size() + 2) return MayNeedEscapes(text, escaping_) ? 0 : escaping_;
   const auto prints = [&](Escaping escaping) {
     scratch_.clear();
     PrintString(text, escaping, scratch_);
@@ -155,7 +182,7 @@ inline bool Shredder::Number(const FieldNode& node, size_t slot, JsonValue value
   return true;
 }
 
-[[gnu::always_inline]] inline bool Shredder::Value(FieldNode& node, size_t slot, JsonValue value) {
+inline bool Shredder::Value(FieldNode& node, size_t slot, JsonValue value) {
   switch (*at_) {
     case '"':
       if (node.kind == kString && !node.quoted) break;
@@ -189,7 +216,7 @@ inline bool Shredder::Number(const FieldNode& node, size_t slot, JsonValue value
 }
 
 // A declared VARCHAR or JSON column takes any value as its JSON text.
-bool Shredder::Other(const FieldNode& node, size_t slot) {
+[[gnu::noinline]] bool Shredder::Other(const FieldNode& node, size_t slot) {
   const std::string_view token = TakeUpTo(EndOfValue(at_));
   if (infers_ || node.kind != kString || (node.quoted && !node.plain)) return Misfit(node, token);
   node.column->SetBytes(slot, token);
@@ -197,8 +224,8 @@ bool Shredder::Other(const FieldNode& node, size_t slot) {
   return true;
 }
 
-bool Shredder::Convert(const FieldNode& node, size_t slot, std::string_view text,
-                       std::string_view token) {
+[[gnu::noinline]] bool Shredder::Convert(const FieldNode& node, size_t slot, std::string_view text,
+                                         std::string_view token) {
   const Reading reading = ReadScalar(node.field->type, text, StyleOf(node), scratch_);
   if (!reading.fits) return Misfit(node, token);
   node.column->SetCell(slot, scratch_);
@@ -216,7 +243,9 @@ bool Shredder::Convert(const FieldNode& node, size_t slot, std::string_view text
   return true;
 }
 
-bool Shredder::Object(FieldNode& node, size_t slot, simdjson::dom::object object) {
+// The hot loop: all that it calls is inlined, but for the rare cases marked otherwise.
+[[gnu::flatten, gnu::noinline]] bool Shredder::Object(FieldNode& node, size_t slot,
+                                                      simdjson::dom::object object) {
   const uint64_t serial = ++objects_seen_;
   const std::vector<bool> overridden = growth_ ? FindOverridden(node, object) : std::vector<bool>();
   FieldNode** likely = &node.likely_first;
@@ -231,7 +260,7 @@ bool Shredder::Object(FieldNode& node, size_t slot, simdjson::dom::object object
       continue;
     }
     FieldNode* child = *likely;
-    if (child == nullptr || child->key != key) {
+    if (child == nullptr || !SameKey(child->key, key)) {
       child = node.Find(key, !infers_);
       if (child == nullptr) {
         if (!Unknown(node, key, value)) return false;
@@ -247,7 +276,8 @@ bool Shredder::Object(FieldNode& node, size_t slot, simdjson::dom::object object
   return node.required.empty() || HasRequired(node, slot);
 }
 
-bool Shredder::Unknown(const FieldNode& parent, std::string_view key, JsonValue value) {
+[[gnu::noinline]] bool Shredder::Unknown(const FieldNode& parent, std::string_view key,
+                                         JsonValue value) {
   at_ = EndOfValue(at_);
   if (!infers_ || !NeedsColumn(value, parent.depth + 1)) return true;
   if (!growth_) return false;
@@ -257,8 +287,8 @@ bool Shredder::Unknown(const FieldNode& parent, std::string_view key, JsonValue 
 }
 
 // Of the members that name one field the last counts, and one in its exact case before any other.
-std::vector<bool> Shredder::FindOverridden(const FieldNode& node,
-                                           simdjson::dom::object object) const {
+[[gnu::noinline]] std::vector<bool> Shredder::FindOverridden(const FieldNode& node,
+                                                             simdjson::dom::object object) const {
   struct Winner {
     size_t index;
     bool exact;
@@ -279,7 +309,8 @@ std::vector<bool> Shredder::FindOverridden(const FieldNode& node,
 }
 
 template <typename Elements>
-bool Shredder::Repeat(FieldNode& node, size_t slot, Elements elements) {
+[[gnu::flatten, gnu::noinline]] bool Shredder::Repeat(FieldNode& node, size_t slot,
+                                                      Elements elements) {
   node.column->SetPresent(slot);
   at_ = SkipSpace(at_ + 1);
   const bool empty = elements.begin() == elements.end();
@@ -333,7 +364,8 @@ bool Shredder::Element(FieldNode& map, size_t slot, simdjson::dom::key_value_pai
 }
 
 // By value, as a MAP requires: "1" and "1.0" are one key of a MAP(INTEGER, ...).
-bool Shredder::KeysAreDistinct(const FieldNode& map, simdjson::dom::object object) {
+[[gnu::noinline]] bool Shredder::KeysAreDistinct(const FieldNode& map,
+                                                 simdjson::dom::object object) {
   std::set<std::string> cells;
   for (const auto entry : object) {
     if (ReadScalar(map.children[0].field->type, entry.key, 0, scratch_).fits &&
@@ -345,7 +377,7 @@ bool Shredder::KeysAreDistinct(const FieldNode& map, simdjson::dom::object objec
   return true;
 }
 
-bool Shredder::HasRequired(const FieldNode& node, size_t slot) {
+[[gnu::noinline]] bool Shredder::HasRequired(const FieldNode& node, size_t slot) {
   for (const FieldNode* child : node.required) {
     if (child->column->IsSet(slot)) continue;
     reason_ = DescribeMissing(*child);
@@ -359,13 +391,13 @@ bool Shredder::MayWiden(const FieldNode& node) const {
          !state_->unwidenable.contains(node.id);
 }
 
-bool Shredder::Widen(const FieldNode& node, std::string_view token) {
+[[gnu::noinline]] bool Shredder::Widen(const FieldNode& node, std::string_view token) {
   if (!MayWiden(node)) return Misfit(node, token);
   if (growth_) growth_->Widen(node.id);
   return growth_.has_value();
 }
 
-bool Shredder::Misfit(const FieldNode& node, std::string_view token) {
+[[gnu::noinline]] bool Shredder::Misfit(const FieldNode& node, std::string_view token) {
   if (growth_) reason_ = DescribeMisfit(node, token, *state_);
   return false;
 }

@@ -67,6 +67,7 @@ class Shredder {
   bool HasRequired(const FieldNode& node, size_t slot);
   bool MayWiden(const FieldNode& node) const;
   std::string_view TakeString(std::string_view text);
+  std::string_view TakeEscapedString();
   std::string_view TakeUpTo(const char* end);
   Style& StyleOf(const FieldNode& node) { return state_->styles[node.id.value()]; }
 
@@ -85,7 +86,8 @@ class Shredder {
   const char* at_ = nullptr;
   const char* literal_ = nullptr;  // Where the text starts that is not yet in the residual.
   ResidualWriter* out_ = nullptr;
-  bool has_escapes_ = false;
+  const char* end_ = nullptr;
+  const char* next_escape_ = nullptr;  // No string from `at_` up to here has a backslash.
   Escaping escaping_ = 0;
   size_t value_bytes_ = 0;
   size_t max_value_bytes_ = 0;

@@ -91,6 +91,12 @@ Escaping GuessEscaping(std::string_view json) {
   return escaping;
 }
 
+bool MayNeedEscapes(std::string_view text, Escaping escaping) {
+  Escaping flags = 0;
+  for (const char byte : text) flags |= kFlagsOfByte[static_cast<uint8_t>(byte)];
+  return (flags & (escaping | kRequired)) != 0;
+}
+
 void PrintString(std::string_view text, Escaping escaping, std::string& out) {
   const Escaping special = escaping | kRequired;
   out += '"';

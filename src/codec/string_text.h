@@ -28,6 +28,9 @@ inline constexpr Escaping kEscapeLineEndsAndTab = 1U << 11U;
 // The flags that the escapes in `json`, which is valid, call for.
 Escaping GuessEscaping(std::string_view json);
 
+// False only if `text` prints as it is.
+bool MayNeedEscapes(std::string_view text, Escaping escaping);
+
 // Appends `text` between quotes.
 void PrintString(std::string_view text, Escaping escaping, std::string& out);
 

@@ -1,0 +1,4 @@
+weir_test(codec
+  SOURCES declared_test.cc decoded_table.cc inference_test.cc json_generator.cc law_test.cc
+          record_batch_test.cc residual_test.cc widening_test.cc
+  LINKS weir_codec crc32c lz4 snappy z zstd)

@@ -1,0 +1,24 @@
+weir_part(cli
+  SOURCES click_events.cc client.cc config_file.cc connection.cc csv_printer.cc datagen.cc
+          decompressor.cc display.cc input.cc interrupt.cc json_lines.cc json_printer.cc
+          kafka_producer.cc line_editor.cc load.cc output.cc progress.cc script.cc serve.cc
+          settings.cc sql.cc table_name.cc table_printer.cc tail.cc
+  USES base net schema sql server
+  LINKS edit pq rdkafka z zstd)
+
+add_executable(weir main.cc)
+target_link_libraries(weir PRIVATE weir_cli)
+
+# These only read options, once, and their header-only parsers take twice as long to optimize.
+set_source_files_properties(main.cc config_file.cc PROPERTIES COMPILE_OPTIONS -O0
+                                                              SKIP_PRECOMPILE_HEADERS ON)
+
+# An installed Weir brings every library that it takes from the build environment, and finds them
+# relative to itself. They find each other in the same way.
+string(REGEX REPLACE "[][+.*?^$()|]" "\\\\\\0" environment_pattern "${WEIR_ENVIRONMENT}")
+install(TARGETS weir RUNTIME_DEPENDENCY_SET libraries RUNTIME DESTINATION bin)
+install(RUNTIME_DEPENDENCY_SET libraries
+  DIRECTORIES ${WEIR_ENVIRONMENT}/lib
+  POST_INCLUDE_REGEXES "^${environment_pattern}/"
+  POST_EXCLUDE_REGEXES ".*"
+  LIBRARY DESTINATION lib/weir)

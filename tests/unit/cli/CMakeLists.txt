@@ -1,0 +1,1 @@
+weir_test(cli SOURCES input_test.cc printers_test.cc script_test.cc LINKS weir_cli)

@@ -1,0 +1,130 @@
+#include "cli/kafka_producer.h"
+
+#include <librdkafka/rdkafka.h>
+
+#include <array>
+#include <map>
+#include <optional>
+
+#include "base/error.h"
+#include "cli/interrupt.h"
+
+namespace weir::cli {
+namespace {
+
+template <auto Destroy>
+struct Destroyer {
+  void operator()(auto* object) const { Destroy(object); }
+};
+
+constexpr int kConnectTimeoutMs = 5000;
+constexpr int kRecordsPerPoll = 256;
+
+}  // namespace
+
+class KafkaProducer::Impl {
+ public:
+  Impl(const std::string& brokers, const std::string& topic, const std::string& compression) {
+    Create({{"bootstrap.servers", brokers},
+            {"client.id", "weir-datagen"},
+            {"compression.type", compression},
+            {"enable.idempotence", "true"},
+            {"enable.metrics.push", "false"},
+            {"delivery.report.only.error", "true"},
+            {"message.timeout.ms", "60000"},
+            {"message.max.bytes", "67108864"},
+            {"queue.buffering.max.kbytes", "131072"},
+            {"reconnect.backoff.max.ms", "500"},
+            {"log_level", "0"}});
+    topic_.reset(rd_kafka_topic_new(client_.get(), topic.c_str(), nullptr));
+    if (!topic_) Fail(rd_kafka_last_error());
+    RequireBroker(brokers);
+  }
+
+  void Send(std::string_view value) {
+    while (rd_kafka_produce(topic_.get(), RD_KAFKA_PARTITION_UA, RD_KAFKA_MSG_F_COPY,
+                            const_cast<char*>(value.data()), value.size(), nullptr, 0,
+                            nullptr) != 0) {
+      if (rd_kafka_last_error() != RD_KAFKA_RESP_ERR__QUEUE_FULL) Fail(rd_kafka_last_error());
+      Poll(/*timeout_ms=*/2);
+      ThrowIfInterrupted();
+    }
+    if (++sent_ % kRecordsPerPoll == 0) Poll(0);
+  }
+
+  void Finish() {
+    while (rd_kafka_flush(client_.get(), 100) != RD_KAFKA_RESP_ERR_NO_ERROR) Poll(0);
+    Poll(0);
+  }
+
+ private:
+  void Create(const std::map<std::string, std::string>& settings) {
+    std::unique_ptr<rd_kafka_conf_t, Destroyer<rd_kafka_conf_destroy>> config(rd_kafka_conf_new());
+    std::array<char, 512> reason{};
+    for (const auto& [name, value] : settings) {
+      if (rd_kafka_conf_set(config.get(), name.c_str(), value.c_str(), reason.data(),
+                            reason.size()) != RD_KAFKA_CONF_OK) {
+        throw Error(ErrorKind::kInvalid, "{}", reason.data());
+      }
+    }
+    rd_kafka_conf_set_opaque(config.get(), this);
+    rd_kafka_conf_set_dr_msg_cb(config.get(),
+                                [](rd_kafka_t*, const rd_kafka_message_t* message, void* self) {
+                                  auto& failure = static_cast<Impl*>(self)->failure_;
+                                  if (!failure) failure = rd_kafka_message_errstr(message);
+                                });
+    rd_kafka_conf_set_error_cb(config.get(),
+                               [](rd_kafka_t*, int code, const char* text, void* self) {
+                                 if (code != RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN)
+                                   static_cast<Impl*>(self)->last_error_ = text;
+                               });
+    rd_kafka_conf_t* handed_over = config.release();
+    client_.reset(rd_kafka_new(RD_KAFKA_PRODUCER, handed_over, reason.data(), reason.size()));
+    if (client_) return;
+    rd_kafka_conf_destroy(handed_over);
+    throw Error(ErrorKind::kInvalid, "{}", reason.data());
+  }
+
+  // Otherwise a wrong address would show only when the first record timed out.
+  void RequireBroker(const std::string& brokers) {
+    const rd_kafka_metadata_t* metadata = nullptr;
+    if (rd_kafka_metadata(client_.get(), 0, topic_.get(), &metadata, kConnectTimeoutMs) !=
+        RD_KAFKA_RESP_ERR_NO_ERROR) {
+      rd_kafka_poll(client_.get(), 0);
+      throw Error(ErrorKind::kUnavailable, "no Kafka broker answers at {}: {}", brokers,
+                  last_error_.value_or("timed out"));
+    }
+    const rd_kafka_resp_err_t error =
+        metadata->topic_cnt == 1 ? metadata->topics[0].err : RD_KAFKA_RESP_ERR_NO_ERROR;
+    rd_kafka_metadata_destroy(metadata);
+    if (error == RD_KAFKA_RESP_ERR_TOPIC_EXCEPTION) Fail(error);
+  }
+
+  void Poll(int timeout_ms) {
+    rd_kafka_poll(client_.get(), timeout_ms);
+    if (!failure_) return;
+    throw Error(ErrorKind::kUnavailable, "a record was not delivered: {}{}", *failure_,
+                last_error_ ? "\n" + *last_error_ : "");
+  }
+
+  [[noreturn]] static void Fail(rd_kafka_resp_err_t error) {
+    throw Error(ErrorKind::kUnavailable, "cannot produce: {}", rd_kafka_err2str(error));
+  }
+
+  std::optional<std::string> failure_;
+  std::optional<std::string> last_error_;
+  int64_t sent_ = 0;
+  std::unique_ptr<rd_kafka_t, Destroyer<rd_kafka_destroy>> client_;
+  std::unique_ptr<rd_kafka_topic_t, Destroyer<rd_kafka_topic_destroy>> topic_;
+};
+
+KafkaProducer::KafkaProducer(const std::string& brokers, const std::string& topic,
+                             const std::string& compression)
+    : impl_(std::make_unique<Impl>(brokers, topic, compression)) {}
+
+KafkaProducer::~KafkaProducer() = default;
+
+void KafkaProducer::Send(std::string_view value) { impl_->Send(value); }
+void KafkaProducer::Finish() { impl_->Finish(); }
+
+}  // namespace weir::cli

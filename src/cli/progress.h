@@ -1,0 +1,29 @@
+// Shows how far an Input has been read, on one line of standard error if that is a terminal.
+#pragma once
+
+#include <chrono>
+
+#include "cli/input.h"
+
+namespace weir::cli {
+
+class ProgressBar {
+ public:
+  explicit ProgressBar(const Input& input);
+  ~ProgressBar() { Erase(); }
+
+  // Cheap enough to call for every piece.
+  void Update();
+
+  // Makes room for other messages.
+  void Erase();
+
+ private:
+  const Input& input_;
+  const bool on_terminal_;
+  const std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+  std::chrono::steady_clock::time_point draw_at_;
+  bool drawn_ = false;
+};
+
+}  // namespace weir::cli

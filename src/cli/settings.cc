@@ -1,0 +1,183 @@
+#include "cli/settings.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <charconv>
+#include <cmath>
+#include <cstdlib>
+#include <filesystem>
+#include <vector>
+
+#include "base/text.h"
+#include "cli/config_file.h"
+#include "cli/usage_error.h"
+#include "server/memory_plan.h"
+
+namespace weir::cli {
+namespace {
+
+using enum SettingSpec::Use;
+
+constexpr auto kSpecs = std::to_array<SettingSpec>({
+    {"data", kAll, "DIR", "The data directory"},
+    {"url", kClients, "URL", "A server to connect to", "postgresql://weir@127.0.0.1:5433/weir"},
+    {"kafka", kServer, "HOST:PORT|off", "The door for Kafka clients", "127.0.0.1:9092"},
+    {"postgres", kServer, "HOST:PORT|off", "The door for SQL clients", "127.0.0.1:5433"},
+    {"http", kServer, "HOST:PORT|off", "The door for Iceberg engines", "127.0.0.1:8181"},
+    {"flight", kAbsentDoor},
+    {"pulsar", kAbsentDoor},
+    {"advertise", kServer, "HOST[:PORT]", "Where Kafka clients are told to connect"},
+    {"memory", kAll, "SIZE", "The most memory that the server takes, such as 2GiB"},
+    {"log-level", kAll, "LEVEL", "debug, info, warning or error"},
+    {"config", kAll, "FILE", "A TOML file with any of these settings"},
+});
+
+std::string NameOfKey(const std::string& key, const std::string& path) {
+  std::string name = key;
+  std::ranges::replace(name, '_', '-');
+  if (name != "config" && std::ranges::count(kSpecs, name, &SettingSpec::name) > 0) return name;
+  std::vector<std::string_view> known;
+  for (const SettingSpec& spec : kSpecs) {
+    if (spec.use != kAbsentDoor && spec.name != "config") known.push_back(spec.name);
+  }
+  throw UsageError("{}: unknown setting \"{}\"; the settings are {}", path, key,
+                   fmt::join(known, ", "));
+}
+
+net::Address ParseAddress(const std::string& text, const std::string& origin) {
+  try {
+    return net::Address::Parse(text);
+  } catch (const Error& error) {
+    throw UsageError("{}: {}", origin, error.what());
+  }
+}
+
+}  // namespace
+
+std::span<const SettingSpec> SettingSpecs() { return kSpecs; }
+
+std::string VariableOf(std::string_view setting) {
+  std::string variable = "WEIR_";
+  for (const char c : setting) variable += c == '-' ? '_' : static_cast<char>(std::toupper(c));
+  return variable;
+}
+
+std::optional<size_t> ParseSize(std::string_view text) {
+  double amount = 0;
+  const char* end = text.data() + text.size();
+  const auto [stop, error] = std::from_chars(text.data(), end, amount, std::chars_format::fixed);
+  if (error != std::errc()) return std::nullopt;
+  std::string unit = FoldCase({stop, end});
+  unit.erase(0, unit.find_first_not_of(' '));
+  if (!unit.empty() && unit != "b") {
+    const size_t power = std::string_view("kmgt").find(unit.front());
+    const std::string rest = unit.substr(1);
+    if (power == std::string_view::npos) return std::nullopt;
+    if (!rest.empty() && rest != "i" && rest != "ib" && rest != "b") return std::nullopt;
+    amount *= std::pow(rest == "b" ? 1000.0 : 1024.0, power + 1);
+  }
+  return amount >= 0 && amount < 0x1p60 ? std::optional(static_cast<size_t>(amount)) : std::nullopt;
+}
+
+Settings::Settings(const Flags& flags) {
+  for (const auto& [name, text] : flags) Offer(name, {text, Source::kFlag, "--" + name});
+  for (const SettingSpec& spec : kSpecs) {
+    const std::string variable = VariableOf(spec.name);
+    if (const char* text = std::getenv(variable.c_str()); text != nullptr && *text != '\0') {
+      Offer(spec.name, {text, Source::kVariable, variable});
+    }
+    if (!spec.fallback.empty()) Offer(spec.name, {std::string(spec.fallback), Source::kDefault});
+  }
+  if (const Value* config = Find("config")) ReadFile(config->text);
+}
+
+void Settings::Offer(std::string_view name, Value value) {
+  if (value.text.empty()) throw UsageError("{} is empty", value.origin);
+  const Value* held = Find(std::string(name));
+  if (held == nullptr || held->source < value.source) values_[std::string(name)] = std::move(value);
+}
+
+void Settings::ReadFile(const std::string& path) {
+  for (auto [key, text] : ReadConfigFile(path)) {
+    const std::string name = NameOfKey(key, path);
+    if (name == "data" && !text.empty()) text = std::filesystem::path(path).parent_path() / text;
+    Offer(name, {text, Source::kFile, fmt::format("{} in {}", key, path)});
+  }
+}
+
+const Settings::Value* Settings::Find(const std::string& name) const {
+  const auto found = values_.find(name);
+  return found == values_.end() ? nullptr : &found->second;
+}
+
+std::optional<LogLevel> Settings::log_level() const {
+  const Value* value = Find("log-level");
+  if (value == nullptr) return std::nullopt;
+  const std::string level = FoldCase(value->text);
+  if (level == "debug") return LogLevel::kDebug;
+  if (level == "info") return LogLevel::kInfo;
+  if (level == "warning" || level == "warn") return LogLevel::kWarning;
+  if (level == "error") return LogLevel::kError;
+  throw UsageError("{}: \"{}\" is not debug, info, warning or error", value->origin, value->text);
+}
+
+std::string Settings::directory() const {
+  if (const Value* data = Find("data")) return data->text;
+  throw UsageError("say where to keep the data, with --data DIR");
+}
+
+server::ServerOptions Settings::server_options() const {
+  for (const SettingSpec& spec : kSpecs) {
+    const Value* value = Find(std::string(spec.name));
+    if (spec.use == kAbsentDoor && value != nullptr && value->text != "off") {
+      throw UsageError("{}: this release of Weir has no {} door; only \"off\" is accepted",
+                       value->origin, spec.name);
+    }
+  }
+  return {.listen = {.kafka = Door("kafka"), .postgres = Door("postgres"), .http = Door("http")},
+          .advertise = Advertised(),
+          .memory_bytes = MemoryBytes()};
+}
+
+Target Settings::target() const {
+  const Value* data = Find("data");
+  const Value& url = values_.at("url");
+  if (data == nullptr || data->source < url.source) return {.url = url.text};
+  if (data->source == url.source) {
+    throw UsageError("{} and {} both say where the server is; give only one", data->origin,
+                     url.origin);
+  }
+  return {.directory = data->text, .memory_bytes = MemoryBytes()};
+}
+
+std::optional<net::Address> Settings::Door(const std::string& name) const {
+  const Value& value = values_.at(name);
+  if (value.text == "off") return std::nullopt;
+  return ParseAddress(value.text, value.origin);
+}
+
+std::optional<net::Address> Settings::Advertised() const {
+  const Value* value = Find("advertise");
+  if (value == nullptr) return std::nullopt;
+  const bool has_port = value->text.find(':') != std::string::npos && !value->text.ends_with(']');
+  return ParseAddress(has_port ? value->text : value->text + ":0", value->origin);
+}
+
+std::optional<size_t> Settings::MemoryBytes() const {
+  const Value* value = Find("memory");
+  if (value == nullptr) return std::nullopt;
+  const std::optional<size_t> bytes = ParseSize(value->text);
+  if (!bytes) {
+    throw UsageError("{}: \"{}\" is not a size such as 512MiB or 2GiB", value->origin, value->text);
+  }
+  if (*bytes < server::kMinMemoryBytes) {
+    throw UsageError("{}: {} is too little; Weir needs at least {}", value->origin,
+                     FormatBytes(*bytes), FormatBytes(server::kMinMemoryBytes));
+  }
+  return bytes;
+}
+
+}  // namespace weir::cli

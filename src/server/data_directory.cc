@@ -1,0 +1,125 @@
+#include "server/data_directory.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <filesystem>
+#include <fstream>
+
+#include "base/error.h"
+#include "base/logging.h"
+#include "base/posix_file_system.h"
+#include "base/release.h"
+
+namespace weir::server {
+namespace {
+
+constexpr std::string_view kFormatFile = "format_version";
+
+// What may be there before the format file is: from a start that was cut short or is under way,
+// or because the directory is a file system of its own.
+constexpr std::array<std::string_view, 3> kHarmless = {"lock", "format_version.new", "lost+found"};
+
+std::string FormatPath(const std::string& path) { return fmt::format("{}/{}", path, kFormatFile); }
+std::string LockPath(const std::string& path) { return path + "/lock"; }
+
+std::optional<int64_t> ReadNumber(const std::string& file) {
+  int64_t number = 0;
+  std::ifstream input(file);
+  return input >> number ? std::optional(number) : std::nullopt;
+}
+
+void CheckFormat(const std::string& path) {
+  const std::optional<int64_t> version = ReadNumber(FormatPath(path));
+  if (!version || *version < 1) {
+    throw Error(ErrorKind::kCorrupt, "{} is unreadable or does not hold a version number",
+                FormatPath(path));
+  }
+  if (*version > kFormatVersion) {
+    throw Error(ErrorKind::kInvalid,
+                "{} is in format {}, but Weir {} reads only up to format {}; use a newer Weir",
+                path, *version, ReleaseName(), kFormatVersion);
+  }
+}
+
+void CheckContents(const std::string& path) {
+  // Listed first: another process may be filling the directory, starting with the format file.
+  const std::vector<std::string> names = PosixFileSystem().List(path);
+  if (DataDirectory::IsInitialized(path)) return CheckFormat(path);
+  for (const std::string& name : names) {
+    if (std::ranges::find(kHarmless, name) != kHarmless.end()) continue;
+    throw Error(ErrorKind::kInvalid,
+                "{} is not a Weir data directory: it holds {} and no {}; give --data a new or an "
+                "empty directory",
+                path, name, kFormatFile);
+  }
+}
+
+// Overwrites in place, which works on a full disk too.
+void RecordHolder(const Descriptor& lock) {
+  const std::string pid = fmt::format("{:<10}\n", getpid());
+  if (pwrite(lock.get(), pid.data(), pid.size(), 0) < 0) {
+    LogWarning("cannot write this process's id to the lock file: {}", DescribeErrno(errno));
+  }
+}
+
+}  // namespace
+
+std::string DataDirectory::Prepare(const std::string& path) {
+  std::string canonical = std::filesystem::weakly_canonical(std::filesystem::absolute(path));
+  while (canonical.size() > 1 && canonical.ends_with('/')) canonical.pop_back();
+  PosixFileSystem().CreateDirectory(canonical);
+  if (!std::filesystem::is_directory(canonical)) {
+    throw Error(ErrorKind::kInvalid, "{} is a file; --data takes a directory", canonical);
+  }
+  CheckContents(canonical);
+  return canonical;
+}
+
+bool DataDirectory::IsInitialized(const std::string& path) {
+  std::error_code unreadable;
+  return std::filesystem::exists(FormatPath(path), unreadable);
+}
+
+std::optional<DataDirectory> DataDirectory::TryOpen(const std::string& path) {
+  std::string canonical = Prepare(path);
+  const std::string lock_path = LockPath(canonical);
+  Descriptor lock(open(lock_path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666));
+  if (!lock.valid() || flock(lock.get(), LOCK_EX | LOCK_NB) != 0) {
+    if (errno == EWOULDBLOCK) return std::nullopt;
+    throw Error(ErrorKind::kUnavailable, "cannot lock {}: {}", lock_path, DescribeErrno(errno));
+  }
+  return DataDirectory(std::move(canonical), std::move(lock));
+}
+
+DataDirectory DataDirectory::Open(const std::string& path) {
+  if (std::optional<DataDirectory> directory = TryOpen(path)) return std::move(*directory);
+  throw Error(ErrorKind::kConflict,
+              "the data directory {} is in use by {}; stop it, or give --data another directory",
+              path, DescribeHolder(path));
+}
+
+std::string DataDirectory::DescribeHolder(const std::string& path) {
+  const std::optional<int64_t> pid = ReadNumber(LockPath(path));
+  return pid ? fmt::format("process {}", *pid) : "another process";
+}
+
+DataDirectory::DataDirectory(std::string path, Descriptor lock)
+    : path_(std::move(path)), lock_(std::move(lock)) {
+  RecordHolder(lock_);
+  PosixFileSystem files;
+  if (!IsInitialized(path_)) {
+    ReplaceFile(files, FormatPath(path_), fmt::format("{}\n", kFormatVersion));
+  }
+  CheckFormat(path_);
+
+  // What a killed server leaves behind.
+  files.Remove(endpoints_path());
+  files.Remove(spill_path());
+  files.CreateDirectory(DirectoryOf(spill_path()));
+}
+
+}  // namespace weir::server

@@ -1,0 +1,17 @@
+// Tells programs and people where a running server's doors are.
+#pragma once
+
+#include <string>
+
+#include "net/address.h"
+#include "server/options.h"
+
+namespace weir::server {
+
+// The contents of `endpoints.json`. A door that is off is null.
+std::string EndpointsJson(const Endpoints& endpoints, int pid);
+
+// Commands and settings to paste, for each door that is on.
+std::string HowToConnect(const Endpoints& endpoints, const std::string& directory);
+
+}  // namespace weir::server

@@ -1,0 +1,48 @@
+#include "server/memory_plan.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+
+namespace weir::server {
+namespace {
+
+// Code and libraries, and two threads that each encode a row group.
+constexpr size_t kFixedBytes = 160_MiB;
+
+// Of the rest: allocators' slack, and what a part holds between two of its budget's checks.
+constexpr size_t kHeadroomPercent = 25;
+
+// DuckDB fails rather than spills when a thread has much less.
+constexpr size_t kBytesPerQueryThread = 64_MiB;
+
+}  // namespace
+
+MemoryPlan MemoryPlan::For(size_t total_bytes, size_t cores) {
+  WEIR_ASSERT(total_bytes >= kMinMemoryBytes);
+  const size_t pool = (total_bytes - kFixedBytes) / 100 * (100 - kHeadroomPercent);
+
+  // Past its cap a buffer only adds delay, so the remainder goes to queries.
+  size_t left = pool;
+  const auto take = [&](size_t percent, size_t cap) {
+    const size_t share = std::min(pool / 100 * percent, cap);
+    left -= share;
+    return share;
+  };
+  MemoryPlan plan{.ingest_bytes = take(6, 64_MiB),
+                  .tail_bytes = take(22, 2_GiB),
+                  .hot_bytes = take(4, 512_MiB),
+                  .replay_bytes = take(10, 1_GiB),
+                  .kafka_request_bytes = take(4, 128_MiB),
+                  .kafka_response_bytes = take(3, 128_MiB),
+                  .postgres_bytes = take(4, 256_MiB)};
+  plan.query_bytes = left;
+  plan.query_threads = std::clamp<size_t>(left / kBytesPerQueryThread, 1, cores);
+  return plan;
+}
+
+size_t DefaultMemoryBytes(size_t machine_bytes) {
+  return std::max(machine_bytes / 2, kMinMemoryBytes);
+}
+
+}  // namespace weir::server

@@ -1,0 +1,39 @@
+// One running Weir: the store of a data directory, and all that serves it.
+//
+// Besides the doors in its options, it always speaks PostgreSQL's protocol on a Unix socket in the
+// directory, for Weir's own commands.
+#pragma once
+
+#include <memory>
+
+#include "server/data_directory.h"
+#include "server/options.h"
+
+namespace weir::server {
+
+class Server {
+ public:
+  // Binds every door, recovers, and then serves. A client that comes in between waits.
+  Server(DataDirectory directory, const ServerOptions& options);
+
+  // Without Stop() nothing is flushed, and the next start recovers from the log.
+  ~Server();
+
+  const DataDirectory& directory() const;
+
+  // With the ports that were picked.
+  const Endpoints& endpoints() const;
+
+  // Writes `endpoints.json`, which stays until the doors close.
+  void Announce();
+
+  // Closes the doors, flushes every table and trims the log. If this throws, the log still holds
+  // all that was acknowledged, and the message says so. Call it once.
+  void Stop();
+
+ private:
+  class Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace weir::server

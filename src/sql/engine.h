@@ -3,8 +3,10 @@
 
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "base/units.h"
+#include "sql/report.h"
 #include "sql/session.h"
 
 namespace weir::table {
@@ -15,13 +17,19 @@ class Queue;
 }
 
 namespace weir::sql {
+namespace duck {
+class Database;
+}
 
 struct EngineOptions {
   size_t memory_bytes = 1_GiB;
   size_t threads = 2;
 
-  // Where queries larger than their memory spill.
+  // Where queries larger than their memory spill. If empty, they fail instead.
   std::string spill_directory;
+
+  // Views in the schema `sys`, beside `tables`.
+  std::vector<Report> system_views;
 };
 
 // Thread-safe. Outlives its sessions.
@@ -33,8 +41,9 @@ class Engine {
   std::unique_ptr<Session> Connect();
 
  private:
-  class Impl;
-  std::unique_ptr<Impl> impl_;
+  table::Store& store_;
+  queue::Queue& queue_;
+  std::unique_ptr<duck::Database> database_;
 };
 
 }  // namespace weir::sql

@@ -122,6 +122,9 @@ class Session {
   // An IANA name.
   virtual std::string time_zone() const = 0;
 
+  // As SHOW gives it. Nothing if there is no such setting.
+  virtual std::optional<std::string> setting(std::string_view /*name*/) const { return {}; }
+
   // Makes the running statement, if any, fail soon with SQLSTATE 57014. From any thread.
   virtual void Cancel() = 0;
 };

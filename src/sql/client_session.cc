@@ -1,0 +1,417 @@
+#include "sql/client_session.h"
+
+#include <arrow/record_batch.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "base/logging.h"
+#include "sql/errors.h"
+#include "sql/load.h"
+#include "sql/maintenance.h"
+#include "sql/names.h"
+#include "sql/results.h"
+#include "sql/tail.h"
+#include "sql/tokenizer.h"
+#include "table/table.h"
+
+namespace weir::sql {
+namespace {
+
+constexpr size_t kMaxNotices = 100;
+
+template <typename Kind>
+bool Is(const Command& command) {
+  return std::holds_alternative<Kind>(command);
+}
+
+bool EndsBlock(const Command& command) {
+  return Is<command::Commit>(command) || Is<command::Rollback>(command);
+}
+
+std::string TagOf(const duck::Query& query, int64_t rows) {
+  return query.counts_rows ? fmt::format("{} {}", query.tag, rows) : query.tag;
+}
+
+}  // namespace
+
+struct ClientSession::Parsed final : Statement {
+  const std::vector<ValueType>& parameters() const override { return description.parameters; }
+  const std::vector<ResultColumn>& columns() const override { return description.columns; }
+
+  Command command;
+  std::shared_ptr<const duck::Query> query;  // Null for Weir's own statements.
+  duck::Description description;
+};
+
+template <typename Step>
+auto ClientSession::Guard(Step step) {
+  try {
+    return step();
+  } catch (const std::exception& error) {
+    FailTransaction();
+    throw ToSqlError(error);
+  }
+}
+
+// Puts each step of another result under Guard(), and lets Cancel() stop it.
+class ClientSession::GuardedResult final : public Result {
+ public:
+  GuardedResult(ClientSession& session, std::unique_ptr<Result> inner)
+      : session_(session), inner_(std::move(inner)) {}
+
+  const std::vector<ResultColumn>& columns() const override { return inner_->columns(); }
+  bool wants_input() const override { return inner_->wants_input(); }
+  std::string tag() const override { return inner_->tag(); }
+
+  void Feed(std::string_view bytes) override {
+    Step([&] { inner_->Feed(bytes); });
+  }
+
+  Batch Next() override {
+    Batch rows;
+    if (!ended_) Step([&] { rows = inner_->Next(); });
+    ended_ = rows == nullptr;
+    return rows;
+  }
+
+ private:
+  void Step(const std::function<void()>& step) {
+    if (failure_) throw SqlError(*failure_);
+    try {
+      session_.Guard([&] {
+        if (session_.cancelled_) throw Cancelled();
+        step();
+      });
+    } catch (const SqlError& error) {
+      failure_ = error;
+      throw;
+    }
+  }
+
+  ClientSession& session_;
+  std::unique_ptr<Result> inner_;
+  bool ended_ = false;
+  std::optional<SqlError> failure_;
+};
+
+// The rows of a DuckDB query. Its statement lasts for as long as it is the session's running one.
+class ClientSession::QueryResult final : public Result {
+ public:
+  QueryResult(ClientSession& session, std::shared_ptr<const duck::Query> query,
+              const std::vector<Parameter>& parameters)
+      : session_(session), query_(std::move(query)) {
+    session_.block_->BeginStatement();
+    rows_ = session_.connection_->Open(*query_, parameters);
+    columns_ = rows_->columns();
+    session_.running_ = this;
+  }
+
+  ~QueryResult() override {
+    if (session_.running_ != this) return;
+    // A query that writes has done all its work by its first row, and perhaps half of it before.
+    if (writes() && row_count_ == 0) {
+      session_.FailTransaction();
+      return;
+    }
+    try {
+      End();
+    } catch (const std::exception& error) {
+      LogWarning("a statement whose result was dropped failed: {}", error.what());
+      session_.FailTransaction();
+    }
+  }
+
+  const std::vector<ResultColumn>& columns() const override { return columns_; }
+  std::string tag() const override { return TagOf(*query_, row_count_); }
+  bool writes() const { return query_->writes; }
+
+  Batch Next() override {
+    if (rows_ == nullptr) {
+      throw Failure(kInvalidCursorName, "the result was closed when its transaction ended");
+    }
+    Batch batch = rows_->Next();
+    if (batch != nullptr) {
+      row_count_ += batch->num_rows();
+    } else if (session_.running_ == this) {
+      End();
+    }
+    return batch;
+  }
+
+  void Spool() {
+    rows_->Spool();
+    session_.running_ = nullptr;
+    session_.block_->EndStatement();
+  }
+
+  void End() {
+    Close();
+    session_.block_->EndStatement();
+  }
+
+  void Close() {
+    rows_.reset();
+    session_.running_ = nullptr;
+  }
+
+ private:
+  ClientSession& session_;
+  const std::shared_ptr<const duck::Query> query_;
+  std::unique_ptr<duck::Rows> rows_;
+  std::vector<ResultColumn> columns_;
+  int64_t row_count_ = 0;
+};
+
+ClientSession::ClientSession(table::Store& store, queue::Queue& queue, duck::Database& database)
+    : store_(store), queue_(queue), database_(database) {
+  Connect();
+}
+
+void ClientSession::Connect() {
+  std::unique_ptr<duck::Connection> fresh = database_.Connect();
+  block_.reset();
+  settings_ = {};
+  fresh->Apply(settings_);
+  const std::scoped_lock lock(connection_mutex_);
+  connection_ = std::move(fresh);
+  block_.emplace(store_, *connection_, settings_);
+}
+
+std::vector<std::string> ClientSession::Split(std::string_view script) {
+  return SplitScript(script);
+}
+
+std::shared_ptr<Statement> ClientSession::Prepare(std::string_view text,
+                                                  const std::vector<ValueType>& types) {
+  SetCancelled(false);
+  return Guard([&] {
+    std::shared_ptr<Parsed> statement = Parse(text);
+    duck::Description& description = statement->description;
+    description.parameters = types;
+    if (statement->query != nullptr) {
+      MakeWay();
+      block_->BeginStatement();
+      description = connection_->Describe(*statement->query, types);
+      block_->EndStatement();
+    } else if (const auto* show = std::get_if<command::Show>(&statement->command)) {
+      description.columns = {TextColumn(show->name)};
+    } else if (Is<command::Tail>(statement->command)) {
+      description.columns = TailColumns();
+    }
+    return statement;
+  });
+}
+
+std::unique_ptr<Result> ClientSession::Execute(const std::shared_ptr<Statement>& statement,
+                                               const std::vector<Parameter>& parameters) {
+  SetCancelled(false);
+  return Guard([&] {
+    const std::vector<ValueType>& wanted = statement->parameters();
+    if (parameters.size() != wanted.size()) {
+      throw Failure(kProtocolViolation, "the statement takes {} parameters, but {} were given",
+                    wanted.size(), parameters.size());
+    }
+    std::vector<Parameter> typed = parameters;
+    for (size_t i = 0; i < typed.size(); ++i) {
+      if (typed[i].type.name.empty()) typed[i].type = wanted[i];
+    }
+    return std::make_unique<GuardedResult>(
+        *this, Start(std::static_pointer_cast<Parsed>(statement), std::move(typed)));
+  });
+}
+
+std::unique_ptr<Result> ClientSession::Run(std::string_view text) {
+  SetCancelled(false);
+  return Guard([&] { return std::make_unique<GuardedResult>(*this, Start(Parse(text), {})); });
+}
+
+void ClientSession::BeginImplicit() { block_->BeginImplicit(); }
+
+void ClientSession::EndImplicit() {
+  try {
+    Guard([&] {
+      if (!block_->is_explicit()) CloseRunningQuery();
+    });
+  } catch (const SqlError&) {
+    block_->EndImplicit();
+    throw;
+  }
+  Guard([&] { block_->EndImplicit(); });
+}
+
+void ClientSession::FailTransaction() {
+  if (running_ != nullptr) running_->Close();
+  block_->Fail();
+}
+
+std::vector<std::string> ClientSession::TakeNotices() { return std::exchange(notices_, {}); }
+
+std::optional<std::string> ClientSession::setting(std::string_view name) const {
+  const std::optional<std::string> spelling = FindSettingName(name);
+  return spelling ? std::optional(settings_.Get(*spelling)) : std::nullopt;
+}
+
+void ClientSession::Cancel() { SetCancelled(true); }
+
+void ClientSession::SetCancelled(bool cancelled) {
+  const std::scoped_lock lock(connection_mutex_);
+  cancelled_ = cancelled;
+  connection_->SetInterrupted(cancelled);
+}
+
+void ClientSession::Notify(std::string message) {
+  if (notices_.size() < kMaxNotices && settings_.Get("client_min_messages") != "error") {
+    notices_.push_back(std::move(message));
+  }
+}
+
+std::shared_ptr<ClientSession::Parsed> ClientSession::Parse(std::string_view text) {
+  RequireText(text);
+  auto statement = std::make_shared<Parsed>();
+  statement->command = ParseCommand(text);
+  if (!EndsBlock(statement->command) && !Is<command::Empty>(statement->command)) {
+    block_->RequireHealthy();
+  }
+  if (const auto* theirs = std::get_if<command::ForDuckDb>(&statement->command)) {
+    statement->query = connection_->Parse(*theirs);
+  }
+  return statement;
+}
+
+std::unique_ptr<Result> ClientSession::Start(const std::shared_ptr<Parsed>& statement,
+                                             std::vector<Parameter> parameters) {
+  const Command& command = statement->command;
+  if (Is<command::Empty>(command)) return Deferred([] { return std::string(); });
+  if (EndsBlock(command)) {
+    return Deferred([this, commit = Is<command::Commit>(command)] { return EndBlock(commit); });
+  }
+  block_->RequireHealthy();
+  if (const auto* show = std::get_if<command::Show>(&command)) {
+    return OneValue(show->name, settings_.Get(show->name), "SHOW");
+  }
+  if (const auto* load = std::get_if<command::Load>(&command)) return StartLoad(*load);
+  if (const auto* tail = std::get_if<command::Tail>(&command)) return StartTail(*tail);
+  if (statement->query != nullptr && statement->query->returns_rows) {
+    MakeWay();
+    return std::make_unique<QueryResult>(*this, statement->query, parameters);
+  }
+  return Deferred([this, statement, parameters = std::move(parameters)] {
+    block_->RequireHealthy();
+    MakeWay();
+    std::string tag = Perform(*statement, parameters);
+    block_->EndStatement();
+    return tag;
+  });
+}
+
+std::unique_ptr<Result> ClientSession::StartLoad(const command::Load& load) {
+  if (block_->is_explicit()) {
+    throw Failure(kActiveTransaction, "COPY commits by itself, so it cannot run after BEGIN");
+  }
+  if (settings_.read_only()) throw ReadOnly();
+  MakeWay();
+  block_->CommitImplicitWork();
+  return LoadLines(store_, settings_.SearchPath(), load.table,
+                   [this](std::string notice) { Notify(std::move(notice)); });
+}
+
+std::unique_ptr<Result> ClientSession::StartTail(const command::Tail& tail) {
+  MakeWay();
+  block_->CommitImplicitWork();
+  const table::TablePtr table = GetTable(*store_.definitions(), settings_.SearchPath(), tail.table);
+  return TailRecords(queue_, table->id(), tail.from_beginning, cancelled_);
+}
+
+void ClientSession::MakeWay() {
+  if (running_ != nullptr) running_->Spool();
+}
+
+void ClientSession::CloseRunningQuery() {
+  if (running_ == nullptr) return;
+  if (running_->writes()) {
+    running_->Spool();
+  } else {
+    running_->End();
+  }
+}
+
+std::string ClientSession::Perform(const Parsed& statement,
+                                   const std::vector<Parameter>& parameters) {
+  const Command& command = statement.command;
+  if (statement.query != nullptr) {
+    block_->BeginStatement();
+    return TagOf(*statement.query, connection_->Run(*statement.query, parameters));
+  }
+  if (const auto* begin = std::get_if<command::Begin>(&command)) return Perform(*begin);
+  if (const auto* set = std::get_if<command::Set>(&command)) return Perform(*set);
+  if (const auto* maintain = std::get_if<command::Maintain>(&command)) return Perform(*maintain);
+  if (const auto* deallocate = std::get_if<command::Deallocate>(&command)) {
+    connection_->Deallocate(deallocate->name);
+    return deallocate->name ? "DEALLOCATE" : "DEALLOCATE ALL";
+  }
+  if (Is<command::ResetAll>(command)) {
+    settings_.ResetAll();
+    connection_->Apply(settings_);
+    return "RESET";
+  }
+  WEIR_ASSERT(Is<command::DiscardAll>(command));
+  return DiscardAll();
+}
+
+std::string ClientSession::Perform(const command::Begin& begin) {
+  if (block_->is_explicit()) Notify("there is already a transaction in progress");
+  Assign(begin.modes);
+  block_->BeginExplicit();
+  return begin.tag;
+}
+
+std::string ClientSession::Perform(const command::Set& set) {
+  if (!block_->in_block() && std::ranges::any_of(set.assignments, &Assignment::local)) {
+    Notify("SET LOCAL and SET TRANSACTION have no effect outside a transaction");
+  }
+  Assign(set.assignments);
+  return set.tag;
+}
+
+std::string ClientSession::Perform(const command::Maintain& maintain) {
+  if (settings_.read_only()) throw ReadOnly();
+  block_->CommitImplicitWork();
+  Maintain(store_, GetTable(*store_.definitions(), settings_.SearchPath(), maintain.table),
+           maintain);
+  return "ALTER TABLE";
+}
+
+std::string ClientSession::EndBlock(bool commit) {
+  if (!block_->is_explicit()) Notify("there is no transaction in progress");
+  if (running_ != nullptr && !commit) running_->Close();
+  CloseRunningQuery();
+  return block_->EndExplicit(commit) ? "COMMIT" : "ROLLBACK";
+}
+
+std::string ClientSession::DiscardAll() {
+  if (block_->is_explicit()) {
+    throw Failure(kActiveTransaction, "DISCARD ALL cannot run inside a transaction block");
+  }
+  block_->CommitImplicitWork();
+  const bool implicit = block_->in_block();
+  Connect();
+  if (implicit) block_->BeginImplicit();
+  return "DISCARD ALL";
+}
+
+void ClientSession::Assign(const std::vector<Assignment>& assignments) {
+  const bool repeatable_read = settings_.repeatable_read();
+  for (Assignment assignment : assignments) {
+    if (assignment.value && FindSettingName(assignment.name) == kTimeZoneSetting) {
+      assignment.value = connection_->CheckTimeZone(*assignment.value);
+    }
+    settings_.Assign(assignment);
+  }
+  if (block_->has_read() && settings_.repeatable_read() != repeatable_read) {
+    throw Failure(kActiveTransaction, "the isolation level must be set before any query");
+  }
+  if (!assignments.empty()) connection_->Apply(settings_);
+}
+
+}  // namespace weir::sql

@@ -1,0 +1,93 @@
+// The Session that Engine::Connect() gives. It runs Weir's own statements, hands the others to
+// DuckDB, and is where every failure becomes a SqlError and reaches the transaction.
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "sql/command.h"
+#include "sql/duck/connection.h"
+#include "sql/session.h"
+#include "sql/settings.h"
+#include "sql/transaction_block.h"
+
+namespace weir::sql {
+
+class ClientSession final : public Session {
+ public:
+  ClientSession(table::Store& store, queue::Queue& queue, duck::Database& database);
+
+  std::vector<std::string> Split(std::string_view script) override;
+  std::shared_ptr<Statement> Prepare(std::string_view text,
+                                     const std::vector<ValueType>& types) override;
+  std::unique_ptr<Result> Execute(const std::shared_ptr<Statement>& statement,
+                                  const std::vector<Parameter>& parameters) override;
+  std::unique_ptr<Result> Run(std::string_view text) override;
+
+  void BeginImplicit() override;
+  void EndImplicit() override;
+  void FailTransaction() override;
+  TransactionStatus transaction_status() const override { return block_->status(); }
+
+  std::vector<std::string> TakeNotices() override;
+  std::string time_zone() const override { return settings_.Get(kTimeZoneSetting); }
+  std::optional<std::string> setting(std::string_view name) const override;
+  void Cancel() override;
+
+ private:
+  struct Parsed;
+  class GuardedResult;
+  class QueryResult;
+
+  // Runs `step`, and on failure fails the transaction and throws a SqlError.
+  template <typename Step>
+  auto Guard(Step step);
+
+  void Connect();
+  void SetCancelled(bool cancelled);
+  void Notify(std::string message);
+
+  std::shared_ptr<Parsed> Parse(std::string_view text);
+  std::unique_ptr<Result> Start(const std::shared_ptr<Parsed>& statement,
+                                std::vector<Parameter> parameters);
+  std::unique_ptr<Result> StartLoad(const command::Load& load);
+  std::unique_ptr<Result> StartTail(const command::Tail& tail);
+
+  // Frees the connection for another statement. The rest of a running query's rows are kept.
+  void MakeWay();
+
+  // The same for the end of a transaction, which its queries do not outlive.
+  void CloseRunningQuery();
+
+  // These run a statement that returns no rows, and return its tag.
+  std::string Perform(const Parsed& statement, const std::vector<Parameter>& parameters);
+  std::string Perform(const command::Begin& begin);
+  std::string Perform(const command::Set& set);
+  std::string Perform(const command::Maintain& maintain);
+  std::string EndBlock(bool commit);
+  std::string DiscardAll();
+
+  void Assign(const std::vector<Assignment>& assignments);
+
+  table::Store& store_;
+  queue::Queue& queue_;
+  duck::Database& database_;
+
+  Settings settings_;
+  std::vector<std::string> notices_;
+  std::atomic<bool> cancelled_ = false;
+
+  // Keeps Cancel() off a connection that is being replaced.
+  std::mutex connection_mutex_;
+  std::unique_ptr<duck::Connection> connection_;
+  std::optional<TransactionBlock> block_;
+
+  // The query whose statement has not ended, if any.
+  QueryResult* running_ = nullptr;
+};
+
+}  // namespace weir::sql

@@ -1,0 +1,257 @@
+#include "sql/duck/catalog.h"
+
+#include <duckdb/catalog/similar_catalog_entry.hpp>
+#include <duckdb/parser/parsed_data/alter_table_info.hpp>
+#include <duckdb/parser/parsed_data/create_index_info.hpp>
+#include <duckdb/planner/parsed_data/bound_create_table_info.hpp>
+#include <duckdb/storage/database_size.hpp>
+#include <duckdb/transaction/transaction.hpp>
+#include <duckdb/transaction/transaction_manager.hpp>
+
+#include "base/text.h"
+#include "sql/duck/ddl.h"
+#include "sql/duck/entries.h"
+#include "sql/duck/failures.h"
+#include "sql/duck/writes.h"
+#include "sql/names.h"
+
+namespace weir::sql::duck {
+namespace {
+
+using duckdb::CatalogTransaction;
+using duckdb::EntryLookupInfo;
+using duckdb::LogicalOperator;
+using duckdb::PhysicalOperator;
+using duckdb::PhysicalPlanGenerator;
+using duckdb::SchemaCatalogEntry;
+using Created = optional_ptr<CatalogEntry>;
+
+bool IsRelation(CatalogType type) {
+  return type == CatalogType::TABLE_ENTRY || type == CatalogType::VIEW_ENTRY;
+}
+
+[[noreturn]] void OnlyTemporary(std::string_view what) {
+  Raise(Failure(kFeatureNotSupported, "CREATE {0} is not supported yet, but CREATE TEMP {0} is",
+                what));
+}
+
+[[noreturn]] void Refuse(std::string_view what) { Raise(NotSupported(what)); }
+
+class SchemaEntry final : public SchemaCatalogEntry {
+ public:
+  SchemaEntry(duckdb::Catalog& parent, duckdb::CreateSchemaInfo& info)
+      : SchemaCatalogEntry(parent, info) {
+    oid = StableOid(name);
+  }
+
+  Created LookupEntry(CatalogTransaction transaction, const EntryLookupInfo& lookup) override {
+    if (!IsRelation(lookup.GetCatalogType())) return nullptr;
+    if (lookup.GetAtClause()) Refuse("AT (...)");
+    return Raising(
+        [&] { return FindEntry(transaction.GetContext(), *this, lookup.GetEntryName()); });
+  }
+
+  void Scan(ClientContext& context, CatalogType wanted,
+            const std::function<void(CatalogEntry&)>& visit) override {
+    if (!IsRelation(wanted)) return;
+    for (CatalogEntry* entry : Raising([&] { return ListEntries(context, *this); })) visit(*entry);
+  }
+
+  // Outside a statement there is no version to list.
+  void Scan(CatalogType, const std::function<void(CatalogEntry&)>&) override {}
+
+  duckdb::SimilarCatalogEntry GetSimilarEntry(CatalogTransaction transaction,
+                                              const EntryLookupInfo& lookup) override {
+    duckdb::SimilarCatalogEntry best;
+    if (!IsRelation(lookup.GetCatalogType())) return best;
+    for (const std::string& other : ListNames(transaction.GetContext(), *this)) {
+      const double score = duckdb::StringUtil::SimilarityRating(other, lookup.GetEntryName());
+      if (score > best.score) best = {other, score};
+    }
+    return best;
+  }
+
+  Created CreateTable(CatalogTransaction transaction, duckdb::BoundCreateTableInfo& info) override {
+    Raising([&] { duck::CreateTable(Scope::Of(transaction.GetContext()), name, info.Base()); });
+    return nullptr;
+  }
+
+  Created CreateView(CatalogTransaction transaction, duckdb::CreateViewInfo& info) override {
+    Raising([&] { duck::CreateView(Scope::Of(transaction.GetContext()), name, info); });
+    return nullptr;
+  }
+
+  void DropEntry(ClientContext& context, duckdb::DropInfo& info) override {
+    Raising([&] { Drop(Scope::Of(context), {name, info.name}, info.type); });
+  }
+
+  void Alter(CatalogTransaction, duckdb::AlterInfo&) override { Refuse("this ALTER or COMMENT"); }
+
+  Created CreateIndex(CatalogTransaction, duckdb::CreateIndexInfo&,
+                      duckdb::TableCatalogEntry&) override {
+    Refuse("CREATE INDEX");
+  }
+  Created CreateFunction(CatalogTransaction, duckdb::CreateFunctionInfo&) override {
+    OnlyTemporary("MACRO");
+  }
+  Created CreateSequence(CatalogTransaction, duckdb::CreateSequenceInfo&) override {
+    OnlyTemporary("SEQUENCE");
+  }
+  Created CreateType(CatalogTransaction, duckdb::CreateTypeInfo&) override {
+    Refuse("CREATE TYPE");
+  }
+  Created CreateTableFunction(CatalogTransaction, duckdb::CreateTableFunctionInfo&) override {
+    Refuse("a table function");
+  }
+  Created CreateCopyFunction(CatalogTransaction, duckdb::CreateCopyFunctionInfo&) override {
+    Refuse("a copy function");
+  }
+  Created CreatePragmaFunction(CatalogTransaction, duckdb::CreatePragmaFunctionInfo&) override {
+    Refuse("a pragma");
+  }
+  Created CreateCollation(CatalogTransaction, duckdb::CreateCollationInfo&) override {
+    Refuse("CREATE COLLATION");
+  }
+};
+
+class Catalog final : public duckdb::Catalog {
+ public:
+  using duckdb::Catalog::Catalog;
+  using duckdb::Catalog::Initialize;
+  using duckdb::Catalog::PlanDelete;
+  using duckdb::Catalog::PlanUpdate;
+
+  void Initialize(bool) override {}
+  std::string GetCatalogType() override { return std::string(kCatalogName); }
+  bool InMemory() override { return false; }
+  std::string GetDBPath() override { return ""; }
+  duckdb::DatabaseSize GetDatabaseSize(ClientContext&) override { Refuse("the database's size"); }
+
+  // So that AT (...) reaches LookupEntry, which words the refusal.
+  bool SupportsTimeTravel() const override { return true; }
+
+  optional_ptr<SchemaCatalogEntry> LookupSchema(CatalogTransaction transaction,
+                                                const EntryLookupInfo& lookup,
+                                                duckdb::OnEntryNotFound if_not_found) override {
+    SchemaCatalogEntry* schema = FindSchema(transaction.GetContext(), lookup.GetEntryName());
+    if (schema == nullptr && if_not_found == duckdb::OnEntryNotFound::THROW_EXCEPTION) {
+      Raise(Failure(kInvalidSchemaName, "schema \"{}\" does not exist", lookup.GetEntryName()));
+    }
+    return schema;
+  }
+
+  void ScanSchemas(ClientContext& context,
+                   std::function<void(SchemaCatalogEntry&)> visit) override {
+    std::vector<std::string> names = Scope::Of(context).reader().definitions()->Namespaces();
+    names.emplace_back(kSystemSchema);
+    for (const std::string& name : names) {
+      if (SchemaCatalogEntry* schema = FindSchema(context, name)) visit(*schema);
+    }
+  }
+
+  Created CreateSchema(CatalogTransaction transaction, duckdb::CreateSchemaInfo& info) override {
+    Raising([&] { duck::CreateSchema(Scope::Of(transaction.GetContext()), info); });
+    return nullptr;
+  }
+
+  void DropSchema(ClientContext& context, duckdb::DropInfo& info) override {
+    Raising([&] { duck::DropSchema(Scope::Of(context), info); });
+  }
+
+  PhysicalOperator& PlanCreateTableAs(ClientContext&, PhysicalPlanGenerator& planner,
+                                      duckdb::LogicalCreateTable& create,
+                                      PhysicalOperator& rows) override {
+    return duck::PlanCreateTableAs(planner, create, rows);
+  }
+  PhysicalOperator& PlanInsert(ClientContext&, PhysicalPlanGenerator& planner,
+                               duckdb::LogicalInsert& insert,
+                               optional_ptr<PhysicalOperator> rows) override {
+    return duck::PlanInsert(planner, insert, *rows);
+  }
+  PhysicalOperator& PlanDelete(ClientContext&, PhysicalPlanGenerator& planner,
+                               duckdb::LogicalDelete& deletion, PhysicalOperator& rows) override {
+    return duck::PlanDelete(planner, deletion, rows);
+  }
+  PhysicalOperator& PlanUpdate(ClientContext&, PhysicalPlanGenerator&, duckdb::LogicalUpdate&,
+                               PhysicalOperator&) override {
+    Refuse("UPDATE");
+  }
+  PhysicalOperator& PlanMergeInto(ClientContext&, PhysicalPlanGenerator&, duckdb::LogicalMergeInto&,
+                                  PhysicalOperator&) override {
+    Refuse("MERGE");
+  }
+  duckdb::unique_ptr<LogicalOperator> BindCreateIndex(
+      duckdb::Binder&, duckdb::CreateStatement&, duckdb::TableCatalogEntry&,
+      duckdb::unique_ptr<LogicalOperator>) override {
+    Refuse("CREATE INDEX");
+  }
+  duckdb::unique_ptr<LogicalOperator> BindAlterAddIndex(
+      duckdb::Binder&, duckdb::TableCatalogEntry&, duckdb::unique_ptr<LogicalOperator>,
+      duckdb::unique_ptr<duckdb::CreateIndexInfo>,
+      duckdb::unique_ptr<duckdb::AlterTableInfo>) override {
+    Refuse("PRIMARY KEY");
+  }
+
+ private:
+  SchemaCatalogEntry* FindSchema(ClientContext& context, const std::string& name) {
+    Scope& scope = Scope::Of(context);
+    const std::string folded = FoldCase(name);
+    return static_cast<SchemaCatalogEntry*>(scope.Remember(folded, [&]() -> Scope::EntryPtr {
+      const auto definitions = scope.reader().definitions();
+      const std::string* spelling =
+          folded == kSystemSchema ? &folded : definitions->FindNamespace(name);
+      if (spelling == nullptr) return nullptr;
+      duckdb::CreateSchemaInfo info;
+      info.schema = *spelling;
+      return make_uniq<SchemaEntry>(*this, info);
+    }));
+  }
+};
+
+// DuckDB wants a transaction in each database that a query touches. The real one is the session's
+// table::Transaction, which commits outside DuckDB so that its errors stay as they are.
+class Transactions final : public duckdb::TransactionManager {
+ public:
+  using TransactionManager::TransactionManager;
+
+  duckdb::Transaction& StartTransaction(ClientContext& context) override {
+    auto transaction = std::make_unique<duckdb::Transaction>(*this, context);
+    const std::scoped_lock lock(mutex_);
+    const duckdb::Transaction* key = transaction.get();
+    return *open_.emplace(key, std::move(transaction)).first->second;
+  }
+
+  duckdb::ErrorData CommitTransaction(ClientContext&, duckdb::Transaction& transaction) override {
+    RollbackTransaction(transaction);
+    return {};
+  }
+
+  void RollbackTransaction(duckdb::Transaction& transaction) override {
+    const std::scoped_lock lock(mutex_);
+    open_.erase(&transaction);
+  }
+
+  void Checkpoint(ClientContext&, bool) override { Refuse("CHECKPOINT"); }
+
+ private:
+  std::mutex mutex_;
+  std::map<const duckdb::Transaction*, std::unique_ptr<duckdb::Transaction>> open_;
+};
+
+}  // namespace
+
+duckdb::unique_ptr<duckdb::StorageExtension> MakeStorageExtension() {
+  using Info = optional_ptr<duckdb::StorageExtensionInfo>;
+  auto extension = make_uniq<duckdb::StorageExtension>();
+  extension->attach = [](Info, ClientContext&, duckdb::AttachedDatabase& database,
+                         const std::string&, duckdb::AttachInfo&, duckdb::AttachOptions&) {
+    return duckdb::make_uniq_base<duckdb::Catalog, Catalog>(database);
+  };
+  extension->create_transaction_manager = [](Info, duckdb::AttachedDatabase& database,
+                                             duckdb::Catalog&) {
+    return duckdb::make_uniq_base<duckdb::TransactionManager, Transactions>(database);
+  };
+  return extension;
+}
+
+}  // namespace weir::sql::duck

@@ -1,0 +1,93 @@
+// Starts DuckDB with Weir as its only database, and with nothing else in its reach.
+#include <duckdb/catalog/catalog_entry/table_function_catalog_entry.hpp>
+#include <duckdb/main/extension/extension_loader.hpp>
+
+#include "sql/duck/allowed.h"
+#include "sql/duck/catalog.h"
+#include "sql/duck/client.h"
+#include "sql/duck/failures.h"
+#include "sql/duck/scope.h"
+#include "sql/names.h"
+
+namespace weir::sql::duck {
+namespace {
+
+void Configure(duckdb::DBConfig& config, const EngineOptions& options) {
+  // As the first database it is every session's default, and there is none in memory beside it.
+  config.options.database_type = kCatalogName;
+  config.storage_extensions[std::string(kCatalogName)] = MakeStorageExtension();
+
+  config.options.maximum_memory = options.memory_bytes;
+  config.options.maximum_threads = std::max<size_t>(options.threads, 1);
+  config.options.temporary_directory = options.spill_directory;
+  config.options.use_temporary_directory = !options.spill_directory.empty();
+
+  config.options.autoload_known_extensions = false;
+  config.options.autoinstall_known_extensions = false;
+  config.options.allow_community_extensions = false;
+
+  // It would go by path, and no lent path is used twice.
+  config.options.enable_external_file_cache = false;
+
+  // DuckDB stops for good after an internal error, lest it damage its files. It has none here, so
+  // such an error need fail only the transaction that met it.
+  config.options.disable_database_invalidation = true;
+}
+
+void Confine(duckdb::DBConfig& config, const EngineOptions& options) {
+  config.replacement_scans.clear();
+  config.options.allowed_directories.insert(LentFiles::kPrefix);
+  if (!options.spill_directory.empty()) config.AddAllowedDirectory(options.spill_directory);
+  config.options.enable_external_access = false;
+  config.options.lock_configuration = true;
+}
+
+duckdb::ScalarFunction VersionFunction() {
+  duckdb::ScalarFunction function(
+      "weir_version", {}, LogicalType::BIGINT,
+      [](DataChunk&, duckdb::ExpressionState& state, Vector& result) {
+        result.Reference(Value::BIGINT(Scope::Of(state.GetContext()).reader().version().value()));
+      });
+  function.stability = duckdb::FunctionStability::CONSISTENT_WITHIN_QUERY;
+  return function;
+}
+
+class EmbeddedDatabase final : public Database {
+ public:
+  EmbeddedDatabase(FileSystem& files, const EngineOptions& options) {
+    duckdb::DBConfig config;
+    Configure(config, options);
+    duckdb_.emplace(std::string(kCatalogName), &config);
+    duckdb::DatabaseInstance& database = *duckdb_->instance;
+
+    auto lent_files = make_uniq<LentFiles>(files);
+    services_.lent_files = lent_files.get();
+    database.GetFileSystem().RegisterSubSystem(std::move(lent_files));
+
+    duckdb::ExtensionLoader loader(database, std::string(kCatalogName));
+    loader.RegisterFunction(VersionFunction());
+    services_.parquet_scan =
+        loader.GetTableFunction("parquet_scan").functions.GetFunctionByOffset(0);
+    services_.system_views = options.system_views;
+    services_.system_views.push_back(TablesReport());
+
+    DenyFunctions(database);
+    Confine(database.config, options);
+  }
+
+  std::unique_ptr<Connection> Connect() override {
+    return Translating("", [&] { return ConnectClient(*duckdb_->instance, services_); });
+  }
+
+ private:
+  std::optional<duckdb::DuckDB> duckdb_;
+  Services services_;
+};
+
+}  // namespace
+
+std::unique_ptr<Database> OpenDatabase(FileSystem& files, const EngineOptions& options) {
+  return Translating("", [&] { return std::make_unique<EmbeddedDatabase>(files, options); });
+}
+
+}  // namespace weir::sql::duck

@@ -1,0 +1,125 @@
+#include "sql/duck/ddl.h"
+
+#include <duckdb/parser/constraints/not_null_constraint.hpp>
+
+#include <array>
+
+#include "base/text.h"
+#include "sql/duck/types.h"
+#include "sql/names.h"
+#include "table/table.h"
+
+namespace weir::sql::duck {
+namespace {
+
+using duckdb::OnCreateConflict;
+
+// DuckDB's own schemas and databases would hide a schema of the same name.
+constexpr auto kReservedSchemas = std::to_array<std::string_view>(
+    {kSystemSchema, kCatalogName, "information_schema", "pg_catalog", "system", "temp"});
+
+// Drops what has that name if the statement says OR REPLACE. False if it says to leave it be.
+bool MakeRoom(Scope& scope, const TableName& name, const duckdb::CreateInfo& info) {
+  if (name.ns == kSystemSchema) {
+    throw Failure(kInsufficientPrivilege, "nothing can be created in the schema {}", name.ns);
+  }
+  const auto definitions = scope.writer().definitions();
+  if (!definitions->FindTable(name) && !definitions->FindView(name)) return true;
+  if (info.on_conflict == OnCreateConflict::IGNORE_ON_CONFLICT) return false;
+  if (info.on_conflict != OnCreateConflict::REPLACE_ON_CONFLICT) {
+    throw Failure(kDuplicateTable, "\"{}\" already exists", name);
+  }
+  Drop(scope, name, info.type);
+  return true;
+}
+
+std::vector<Field> ColumnsOf(const duckdb::CreateTableInfo& info) {
+  std::vector<Field> columns;
+  for (const duckdb::ColumnDefinition& column : info.columns.Logical()) {
+    columns.push_back({.name = column.Name(), .type = ColumnType(column.Type())});
+  }
+  for (const auto& constraint : info.constraints) {
+    columns.at(constraint->Cast<duckdb::NotNullConstraint>().index.index).required = true;
+  }
+  return columns;
+}
+
+}  // namespace
+
+void CreateSchema(Scope& scope, const duckdb::CreateSchemaInfo& info) {
+  table::Transaction& transaction = scope.writer();
+  if (std::ranges::count(kReservedSchemas, FoldCase(info.schema)) > 0) {
+    throw Failure(kReservedName, "the schema name \"{}\" is reserved", info.schema);
+  }
+  if (info.on_conflict == OnCreateConflict::REPLACE_ON_CONFLICT) {
+    throw NotSupported("CREATE OR REPLACE SCHEMA");
+  }
+  if (transaction.definitions()->FindNamespace(info.schema) == nullptr) {
+    transaction.CreateNamespace(info.schema);
+  } else if (info.on_conflict != OnCreateConflict::IGNORE_ON_CONFLICT) {
+    throw Failure(kDuplicateSchema, "schema \"{}\" already exists", info.schema);
+  }
+}
+
+void DropSchema(Scope& scope, const duckdb::DropInfo& info) {
+  table::Transaction& transaction = scope.writer();
+  const std::string folded = FoldCase(info.name);
+  if (folded == kDefaultNamespace || folded == kSystemSchema) {
+    throw Failure(kInsufficientPrivilege, "the schema {} cannot be dropped", folded);
+  }
+  const auto definitions = transaction.definitions();
+  if (definitions->FindNamespace(folded) == nullptr) {
+    if (info.if_not_found == duckdb::OnEntryNotFound::RETURN_NULL) return;
+    throw Failure(kInvalidSchemaName, "schema \"{}\" does not exist", info.name);
+  }
+  const auto drop_if_inside = [&](const TableName& name, CatalogType type) {
+    if (FoldCase(name.ns) != folded) return;
+    if (!info.cascade) {
+      throw Failure(kDependentObjectsStillExist,
+                    "schema \"{}\" still holds {}; add CASCADE to drop all that it holds",
+                    info.name, name.name);
+    }
+    Drop(scope, name, type);
+  };
+  for (const auto& view : definitions->Views()) drop_if_inside(view.name, CatalogType::VIEW_ENTRY);
+  for (const auto& table : definitions->Tables()) {
+    drop_if_inside(table->name(), CatalogType::TABLE_ENTRY);
+  }
+  transaction.DropNamespace(info.name);
+}
+
+table::TablePtr CreateTable(Scope& scope, const std::string& schema,
+                            const duckdb::CreateTableInfo& info) {
+  const TableName name{schema, info.table};
+  const TableOptions& options = scope.table_options;
+  table::TableDefinition definition =
+      DefineTable(name, options, options.has_columns ? ColumnsOf(info) : std::vector<Field>());
+  if (!MakeRoom(scope, name, info)) return nullptr;
+  try {
+    return scope.writer().CreateTable(std::move(definition));
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::kConflict) throw;
+    throw Failure(kDuplicateTable, "{}", error.what());
+  }
+}
+
+void CreateView(Scope& scope, const std::string& schema, const duckdb::CreateViewInfo& info) {
+  const TableName name{schema, info.view_name};
+  if (MakeRoom(scope, name, info)) scope.writer().CreateView({name, info.sql});
+}
+
+void Drop(Scope& scope, const TableName& name, CatalogType type) {
+  table::Transaction& transaction = scope.writer();
+  const table::TablePtr table = transaction.definitions()->FindTable(name);
+  if ((table != nullptr) != (type == CatalogType::TABLE_ENTRY)) {
+    throw Failure(kWrongObjectType, "\"{}\" is a {}", name,
+                  table ? "table, not a view" : "view, not a table");
+  }
+  if (table != nullptr) {
+    transaction.DropTable(table);
+  } else {
+    transaction.DropView(name);
+  }
+}
+
+}  // namespace weir::sql::duck

@@ -1,0 +1,272 @@
+#include "sql/duck/entries.h"
+
+#include <duckdb/catalog/catalog_entry/view_catalog_entry.hpp>
+#include <duckdb/parser/constraints/not_null_constraint.hpp>
+#include <duckdb/parser/parsed_data/create_view_info.hpp>
+#include <duckdb/parser/parser.hpp>
+#include <duckdb/parser/statement/create_statement.hpp>
+#include <duckdb/storage/table_storage_info.hpp>
+
+#include "base/text.h"
+#include "sql/duck/failures.h"
+#include "sql/duck/scan.h"
+#include "sql/duck/types.h"
+
+namespace weir::sql::duck {
+namespace {
+
+using duckdb::SchemaCatalogEntry;
+using table::Side;
+
+duckdb::CreateTableInfo DescribeTable(SchemaCatalogEntry& schema, const std::string& name,
+                                      const std::vector<Field>& columns) {
+  duckdb::CreateTableInfo info(schema, name);
+  for (const Field& column : columns) {
+    if (column.required) {
+      const duckdb::LogicalIndex index(info.columns.LogicalColumnCount());
+      info.constraints.push_back(make_uniq<duckdb::NotNullConstraint>(index));
+    }
+    info.columns.AddColumn({column.name, DeclaredType(column.type)});
+  }
+  return info;
+}
+
+std::vector<Field> FieldsOf(const Report& report) {
+  std::vector<Field> fields;
+  for (const Report::Column& column : report.columns) {
+    fields.push_back({.name = column.name, .type = {column.type}});
+  }
+  return fields;
+}
+
+Value ValueOf(const Report::Cell& cell) {
+  if (const auto* number = std::get_if<int64_t>(&cell)) return Value::BIGINT(*number);
+  if (const auto* text = std::get_if<std::string>(&cell)) return {*text};
+  if (const auto* time = std::get_if<Timestamp>(&cell)) {
+    return Value::TIMESTAMPTZ(duckdb::timestamp_tz_t(ToMicros(*time)));
+  }
+  return Value();
+}
+
+class ReportEntry final : public BaseEntry {
+ public:
+  ReportEntry(SchemaCatalogEntry& parent, Report report)
+      : BaseEntry(parent, DescribeTable(parent, report.name, FieldsOf(report))),
+        report_(std::move(report)) {
+    internal = true;
+    oid = StableOid(parent.name + "." + name);
+  }
+
+  using TableCatalogEntry::GetScanFunction;
+  duckdb::TableFunction GetScanFunction(
+      ClientContext&, duckdb::unique_ptr<duckdb::FunctionData>& binding) override {
+    binding = make_uniq<EntryBinding>(*this);
+    return EntryFunction("weir_report", Read, Start);
+  }
+
+ private:
+  struct Cursor final : duckdb::GlobalTableFunctionState {
+    duckdb::vector<duckdb::column_t> columns;
+    std::vector<Report::Row> rows;
+    size_t next = 0;
+  };
+
+  static duckdb::unique_ptr<duckdb::GlobalTableFunctionState> Start(
+      ClientContext& context, duckdb::TableFunctionInitInput& input) {
+    const Report& report = input.bind_data->Cast<EntryBinding>().table.Cast<ReportEntry>().report_;
+    auto cursor = make_uniq<Cursor>();
+    cursor->columns = input.column_ids;
+    cursor->rows = Raising([&] { return report.rows(*Scope::Of(context).reader().definitions()); });
+    return cursor;
+  }
+
+  static void Read(ClientContext&, duckdb::TableFunctionInput& input, DataChunk& output) {
+    auto& cursor = input.global_state->Cast<Cursor>();
+    idx_t size = 0;
+    for (; size < STANDARD_VECTOR_SIZE && cursor.next < cursor.rows.size(); ++size, ++cursor.next) {
+      for (idx_t i = 0; i < cursor.columns.size(); ++i) {
+        const duckdb::column_t column = cursor.columns[i];
+        output.SetValue(i, size,
+                        duckdb::IsRowIdColumnId(column)
+                            ? Value::BIGINT(static_cast<int64_t>(cursor.next))
+                            : ValueOf(cursor.rows[cursor.next].at(column)));
+      }
+    }
+    output.SetCardinality(size);
+  }
+
+  const Report report_;
+};
+
+// Its columns are found again at each use, since those of the tables beneath it may grow.
+class ViewEntry final : public duckdb::ViewCatalogEntry {
+ public:
+  ViewEntry(SchemaCatalogEntry& parent, duckdb::CreateViewInfo& info)
+      : ViewCatalogEntry(parent.catalog, parent, info) {
+    oid = StableOid(parent.name + "." + name);
+  }
+
+  bool HasTypes() const override { return false; }
+
+  // A view whose query no longer binds has no columns, and says why when it is read.
+  void FindColumns(ClientContext& context) {
+    duckdb::CreateViewInfo info(schema, name);
+    info.query =
+        duckdb::unique_ptr_cast<duckdb::SQLStatement, duckdb::SelectStatement>(query->Copy());
+    try {
+      duckdb::Binder::CreateBinder(context)->BindCreateViewInfo(info);
+    } catch (const duckdb::Exception&) {
+      return;
+    }
+    types = std::move(info.types);
+    names = std::move(info.names);
+  }
+};
+
+Scope::EntryPtr MakeView(SchemaCatalogEntry& schema, const table::ViewDefinition& view) {
+  duckdb::Parser parser;
+  parser.ParseQuery(view.sql);
+  auto& info = parser.statements.at(0)->Cast<duckdb::CreateStatement>().info;
+  info->Cast<duckdb::CreateViewInfo>().view_name = view.name.name;
+  return make_uniq<ViewEntry>(schema, info->Cast<duckdb::CreateViewInfo>());
+}
+
+// Inferred columns may change at any time, so they must come from the very scan that is read.
+Scope::EntryPtr MakeTable(Scope& scope, SchemaCatalogEntry& schema, const table::TablePtr& table) {
+  if (SchemaPtr declared = table->definition()->declared) {
+    return make_uniq<TableEntry>(schema, table, Side::kRows, std::move(declared), nullptr);
+  }
+  auto scan = std::make_shared<const table::Scan>(scope.reader().Read(table, Side::kRows));
+  if (scan->layout.schema->columns().empty()) scope.table_without_columns = table->name().name;
+  return make_uniq<TableEntry>(schema, table, Side::kRows, scan->layout.schema, scan);
+}
+
+Scope::EntryPtr MakeSideTable(const table::Definitions& definitions, SchemaCatalogEntry& schema,
+                              const std::string& name) {
+  const size_t dollar = name.rfind('$');
+  if (dollar == std::string::npos) return nullptr;
+  const table::TablePtr table = definitions.FindTable({schema.name, name.substr(0, dollar)});
+  if (table == nullptr) return nullptr;
+  const std::string suffix = FoldCase(name.substr(dollar + 1));
+  if (suffix == "errors") {
+    return make_uniq<TableEntry>(schema, table, Side::kErrors, codec::ErrorsLayout().schema,
+                                 nullptr);
+  }
+  if (suffix == "changes" || suffix == "partitions") throw NotSupported(name);
+  std::optional<Report> report = SideReport(table, suffix);
+  return report ? make_uniq<ReportEntry>(schema, std::move(*report)) : nullptr;
+}
+
+Scope::EntryPtr MakeEntry(Scope& scope, SchemaCatalogEntry& schema, const std::string& name) {
+  if (schema.name == kSystemSchema) {
+    for (const Report& view : scope.services().system_views) {
+      if (view.name == FoldCase(name)) return make_uniq<ReportEntry>(schema, view);
+    }
+    return nullptr;
+  }
+  const auto definitions = scope.reader().definitions();
+  const TableName full_name{schema.name, name};
+  if (const auto table = definitions->FindTable(full_name)) return MakeTable(scope, schema, table);
+  if (const auto* view = definitions->FindView(full_name)) return MakeView(schema, *view);
+  return MakeSideTable(*definitions, schema, name);
+}
+
+std::string KeyOf(std::string_view purpose, const SchemaCatalogEntry& schema,
+                  const std::string& name) {
+  return fmt::format("{}{}{}{}{}", purpose, '\0', schema.name, '\0', FoldCase(name));
+}
+
+}  // namespace
+
+duckdb::unique_ptr<duckdb::BaseStatistics> BaseEntry::GetStatistics(ClientContext&,
+                                                                    duckdb::column_t) {
+  return nullptr;
+}
+
+duckdb::TableStorageInfo BaseEntry::GetStorageInfo(ClientContext&) { return {}; }
+
+void BaseEntry::BindUpdateConstraints(duckdb::Binder&, duckdb::LogicalGet&,
+                                      duckdb::LogicalProjection&, duckdb::LogicalUpdate&,
+                                      ClientContext&) {
+  Raise(NotSupported("UPDATE"));
+}
+
+TableEntry::TableEntry(SchemaCatalogEntry& parent, table::TablePtr table, Side side,
+                       SchemaPtr columns, std::shared_ptr<const table::Scan> scan)
+    : BaseEntry(parent,
+                DescribeTable(parent, table->name().name + (side == Side::kErrors ? "$errors" : ""),
+                              columns->columns())),
+      table_(std::move(table)),
+      side_(side),
+      schema_(std::move(columns)),
+      scan_(std::move(scan)) {
+  internal = side_ == Side::kErrors;
+  oid = StableOid(parent.name + "." + name);
+}
+
+duckdb::TableFunction TableEntry::GetScanFunction(
+    ClientContext& context, duckdb::unique_ptr<duckdb::FunctionData>& binding) {
+  if (scan_ == nullptr) {
+    scan_ = std::make_shared<const table::Scan>(
+        Raising([&] { return Scope::Of(context).reader().Read(table_, side_); }));
+    WEIR_ASSERT(*scan_->layout.schema == *schema_);
+  }
+  return BindScan(*this, scan_, binding);
+}
+
+duckdb::virtual_column_map_t TableEntry::GetVirtualColumns() const {
+  static const duckdb::virtual_column_map_t kColumns = HiddenColumns();
+  return kColumns;
+}
+
+CatalogEntry* FindEntry(ClientContext& context, SchemaCatalogEntry& schema,
+                        const std::string& name) {
+  Scope& scope = Scope::Of(context);
+  return scope.Remember(
+      KeyOf("named", schema, name), [&] { return MakeEntry(scope, schema, name); },
+      [&](CatalogEntry& entry) {
+        if (entry.type == CatalogType::VIEW_ENTRY) entry.Cast<ViewEntry>().FindColumns(context);
+      });
+}
+
+std::vector<CatalogEntry*> ListEntries(ClientContext& context, SchemaCatalogEntry& schema) {
+  Scope& scope = Scope::Of(context);
+  const auto definitions = scope.reader().definitions();
+  std::vector<CatalogEntry*> entries;
+  for (const std::string& name : ListNames(context, schema)) {
+    const table::TablePtr table = definitions->FindTable({schema.name, name});
+    const auto describe = [&] {
+      SchemaPtr columns = table->definition()->declared;
+      if (columns == nullptr) columns = table->CurrentLayout(Side::kRows).schema;
+      return make_uniq<TableEntry>(schema, table, Side::kRows, std::move(columns), nullptr);
+    };
+    entries.push_back(table ? scope.Remember(KeyOf("listed", schema, name), describe)
+                            : FindEntry(context, schema, name));
+  }
+  std::erase(entries, nullptr);
+  return entries;
+}
+
+std::vector<std::string> ListNames(ClientContext& context, const SchemaCatalogEntry& schema) {
+  const Scope& scope = Scope::Of(context);
+  std::vector<std::string> names;
+  if (schema.name == kSystemSchema) {
+    for (const Report& view : scope.services().system_views) names.push_back(view.name);
+    return names;
+  }
+  const auto definitions = scope.reader().definitions();
+  const auto add = [&](const TableName& name) {
+    if (duckdb::StringUtil::CIEquals(name.ns, schema.name)) names.push_back(name.name);
+  };
+  for (const table::TablePtr& table : definitions->Tables()) add(table->name());
+  for (const table::ViewDefinition& view : definitions->Views()) add(view.name);
+  return names;
+}
+
+idx_t StableOid(const std::string& name) {
+  // Above those that DuckDB gives its built-in objects, and within 31 bits as clients expect.
+  constexpr idx_t kFirst = idx_t{1} << 20;
+  return kFirst + (std::hash<std::string>()(name) % ((idx_t{1} << 31) - kFirst));
+}
+
+}  // namespace weir::sql::duck

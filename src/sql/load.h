@@ -1,0 +1,22 @@
+// COPY table FROM STDIN (FORMAT jsonl): each line becomes a record, as if it had been produced.
+//
+// The load is a transaction of its own, which also creates the table if need be. It commits whole
+// at Next(), and until then takes bounded memory.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "sql/command.h"
+#include "sql/session.h"
+#include "table/store.h"
+
+namespace weir::sql {
+
+std::unique_ptr<Result> LoadLines(table::Store& store, const std::vector<std::string>& search_path,
+                                  const QualifiedName& name,
+                                  std::function<void(std::string)> notify);
+
+}  // namespace weir::sql

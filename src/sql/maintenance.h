@@ -1,0 +1,12 @@
+// ALTER TABLE ... FLUSH, OPTIMIZE and EXPIRE SNAPSHOTS. They act on all that is committed, are done
+// when they return, and change no query's answer.
+#pragma once
+
+#include "sql/command.h"
+#include "table/store.h"
+
+namespace weir::sql {
+
+void Maintain(table::Store& store, const table::TablePtr& table, const command::Maintain& command);
+
+}  // namespace weir::sql

@@ -1,0 +1,40 @@
+#include "sql/names.h"
+
+#include "sql/errors.h"
+
+namespace weir::sql {
+
+std::string UpperCase(std::string_view text) {
+  std::string upper(text);
+  for (char& c : upper) {
+    if (c >= 'a' && c <= 'z') c = static_cast<char>(c - 'a' + 'A');
+  }
+  return upper;
+}
+
+table::TablePtr FindTable(const table::Definitions& definitions,
+                          const std::vector<std::string>& search_path, const QualifiedName& name) {
+  if (!name.ns.empty()) return definitions.FindTable({name.ns, name.name});
+  for (const std::string& ns : search_path) {
+    if (table::TablePtr table = definitions.FindTable({ns, name.name})) return table;
+  }
+  return definitions.FindTable({std::string(kDefaultNamespace), name.name});
+}
+
+table::TablePtr GetTable(const table::Definitions& definitions,
+                         const std::vector<std::string>& search_path, const QualifiedName& name) {
+  if (table::TablePtr table = FindTable(definitions, search_path, name)) return table;
+  throw Failure(kUndefinedTable, "table \"{}{}{}\" does not exist", name.ns,
+                name.ns.empty() ? "" : ".", name.name);
+}
+
+TableName NameForNewTable(const table::Definitions& definitions,
+                          const std::vector<std::string>& search_path, const QualifiedName& name) {
+  std::string_view ns = name.ns;
+  if (ns.empty()) ns = search_path.empty() ? kDefaultNamespace : search_path.front();
+  const std::string* spelling = definitions.FindNamespace(ns);
+  if (spelling == nullptr) throw Failure(kInvalidSchemaName, "schema \"{}\" does not exist", ns);
+  return {*spelling, name.name};
+}
+
+}  // namespace weir::sql

@@ -1,0 +1,105 @@
+#include "sql/report.h"
+
+#include "base/text.h"
+#include "sql/table_options.h"
+#include "table/table.h"
+
+namespace weir::sql {
+namespace {
+
+using enum TypeKind;
+using table::Side;
+
+Report::Cell SummaryText(const iceberg::Snapshot& snapshot, const std::string& key) {
+  const auto found = snapshot.summary.find(key);
+  return found == snapshot.summary.end() ? Report::Cell() : found->second;
+}
+
+Report::Cell SummaryCount(const iceberg::Snapshot& snapshot, const std::string& key) {
+  const auto found = snapshot.summary.find(key);
+  return found == snapshot.summary.end() ? 0 : ParseInteger(found->second).value_or(0);
+}
+
+std::vector<Report::Row> SnapshotRows(table::Table& table) {
+  std::vector<Report::Row> rows;
+  const std::optional<iceberg::Table> lake = table.Lake(Side::kRows);
+  if (!lake) return rows;
+  for (const auto& snapshot : lake->snapshots()) {
+    rows.push_back({snapshot->id, snapshot->parent_id ? *snapshot->parent_id : Report::Cell(),
+                    snapshot->sequence_number, snapshot->time, SummaryText(*snapshot, "operation"),
+                    SummaryCount(*snapshot, "added-records"),
+                    SummaryCount(*snapshot, "total-records"),
+                    SummaryCount(*snapshot, "total-data-files"), snapshot->manifest_list});
+  }
+  return rows;
+}
+
+std::vector<Report::Row> FileRows(table::Table& table) {
+  std::vector<Report::Row> rows;
+  for (const auto& [file, deleted_rows] : table.LakeFiles(Side::kRows)) {
+    rows.push_back({file->location, file->record_count, deleted_rows, file->size_bytes});
+  }
+  return rows;
+}
+
+std::vector<Report::Row> TableRows(const table::Definitions& definitions) {
+  std::vector<Report::Row> rows;
+  for (const table::TablePtr& table : definitions.Tables()) {
+    const auto definition = table->definition();
+    const codec::Format format = table->CurrentLayout(Side::kRows).format;
+    const table::TableStats stats = table->Stats();
+    rows.push_back({table->name().ns, table->name().name, table->topic(),
+                    int64_t{definition->partitions}, std::string(codec::NameOf(format)),
+                    std::string(NameOf(definition->on_error)), stats.rows, stats.error_rows,
+                    stats.files, stats.file_bytes, stats.tail_bytes,
+                    stats.flushed_version.value()});
+  }
+  return rows;
+}
+
+}  // namespace
+
+Report TablesReport() {
+  return {"tables",
+          {{"schema"},
+           {"name"},
+           {"topic"},
+           {"partitions", kInt},
+           {"format"},
+           {"on_error"},
+           {"row_count", kLong},
+           {"error_count", kLong},
+           {"file_count", kLong},
+           {"file_bytes", kLong},
+           {"tail_bytes", kLong},
+           {"flushed_version", kLong}},
+          TableRows};
+}
+
+std::optional<Report> SideReport(const table::TablePtr& table, std::string_view suffix) {
+  const std::string name = fmt::format("{}${}", table->name().name, suffix);
+  if (suffix == "snapshots") {
+    return Report{name,
+                  {{"snapshot_id", kLong},
+                   {"parent_id", kLong},
+                   {"sequence_number", kLong},
+                   {"committed_at", kTimestampTz},
+                   {"operation"},
+                   {"added_records", kLong},
+                   {"total_records", kLong},
+                   {"total_data_files", kLong},
+                   {"manifest_list"}},
+                  [table](const table::Definitions&) { return SnapshotRows(*table); }};
+  }
+  if (suffix == "files") {
+    return Report{name,
+                  {{"file_path"},
+                   {"record_count", kLong},
+                   {"deleted_count", kLong},
+                   {"file_size_in_bytes", kLong}},
+                  [table](const table::Definitions&) { return FileRows(*table); }};
+  }
+  return std::nullopt;
+}
+
+}  // namespace weir::sql

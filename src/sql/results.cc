@@ -1,0 +1,56 @@
+#include "sql/results.h"
+
+#include <arrow/array/builder_binary.h>
+#include <arrow/record_batch.h>
+
+#include <utility>
+
+#include "base/unwrap.h"
+
+namespace weir::sql {
+namespace {
+
+class DeferredOutcome final : public Outcome {
+ public:
+  explicit DeferredOutcome(std::function<std::string()> perform) : perform_(std::move(perform)) {}
+
+ private:
+  std::string Complete() override { return perform_(); }
+
+  std::function<std::string()> perform_;
+};
+
+class OneBatch final : public Result {
+ public:
+  OneBatch(std::vector<ResultColumn> columns, Batch rows, std::string tag)
+      : columns_(std::move(columns)), rows_(std::move(rows)), tag_(std::move(tag)) {}
+
+  const std::vector<ResultColumn>& columns() const override { return columns_; }
+  Batch Next() override { return std::exchange(rows_, nullptr); }
+  std::string tag() const override { return tag_; }
+
+ private:
+  std::vector<ResultColumn> columns_;
+  Batch rows_;
+  std::string tag_;
+};
+
+}  // namespace
+
+std::unique_ptr<Result> Deferred(std::function<std::string()> perform) {
+  return std::make_unique<DeferredOutcome>(std::move(perform));
+}
+
+ResultColumn TextColumn(std::string name) { return {std::move(name), {"VARCHAR"}}; }
+
+std::unique_ptr<Result> OneValue(const std::string& column, const std::string& text,
+                                 std::string tag) {
+  arrow::StringBuilder builder;
+  Unwrap(builder.Append(text));
+  Batch row = arrow::RecordBatch::Make(arrow::schema({arrow::field(column, arrow::utf8())}), 1,
+                                       {Unwrap(builder.Finish())});
+  return std::make_unique<OneBatch>(std::vector{TextColumn(column)}, std::move(row),
+                                    std::move(tag));
+}
+
+}  // namespace weir::sql

@@ -1,0 +1,68 @@
+// PostgreSQL's rules for which statements share a transaction, and what a failure does to it.
+//
+// A transaction starts with its first statement. Outside a block it ends with that statement. A
+// failure rolls it back at once, so that it holds nothing while the block waits for its ROLLBACK.
+#pragma once
+
+#include <memory>
+
+#include "sql/duck/connection.h"
+#include "sql/session.h"
+#include "sql/settings.h"
+#include "table/store.h"
+#include "table/transaction.h"
+
+namespace weir::sql {
+
+class TransactionBlock {
+ public:
+  TransactionBlock(table::Store& store, duck::Connection& connection, Settings& settings)
+      : store_(store), connection_(connection), settings_(settings) {}
+  ~TransactionBlock();
+
+  TransactionStatus status() const;
+
+  // Between BEGIN and its end.
+  bool is_explicit() const { return explicit_; }
+  bool in_block() const { return explicit_ || implicit_; }
+
+  // Whether a statement has read at some version.
+  bool has_read() const { return transaction_ != nullptr; }
+
+  // Throws if an earlier statement of the block failed.
+  void RequireHealthy() const;
+
+  void BeginExplicit() { explicit_ = true; }
+  void BeginImplicit() { implicit_ = true; }
+
+  // Returns whether it committed, which a block that has failed does not.
+  bool EndExplicit(bool commit);
+  void EndImplicit();
+
+  // Moves on to the latest version, unless the isolation level is REPEATABLE READ.
+  table::Transaction& BeginStatement();
+
+  // Commits, outside a block.
+  void EndStatement();
+
+  // Commits what came before in an implicit block, for a statement that works outside transactions.
+  void CommitImplicitWork();
+
+  void Fail();
+
+ private:
+  void Commit();
+  void Rollback();
+  void Finish(bool commit);
+
+  table::Store& store_;
+  duck::Connection& connection_;
+  Settings& settings_;
+
+  bool explicit_ = false;
+  bool implicit_ = false;
+  bool failed_ = false;
+  std::unique_ptr<table::Transaction> transaction_;
+};
+
+}  // namespace weir::sql

@@ -1,8 +1,9 @@
 // Encodes row groups into a Parquet file, and describes the file for a manifest. Data files and
 // position delete files are both written this way.
 //
-// Values are PLAIN or dictionary-encoded in version 1 pages, and nothing else: Iceberg's vectorized
-// reader for Spark failed on every other encoding until 2025. Not thread-safe.
+// Values are PLAIN or dictionary-encoded in version 1 pages, and nothing else: older releases of
+// Iceberg's vectorized reader for Spark fail on every other encoding. Delta encoding would save
+// about one byte a row, on `__offset`. Not thread-safe.
 #pragma once
 
 #include <arrow/type_fwd.h>

@@ -1,0 +1,205 @@
+"""Stock Spark, with the Iceberg runtime from Maven, against the REST catalog."""
+
+import json
+import sys
+from datetime import datetime
+
+import pytest
+from lake_cases import (
+    AWKWARD_NAMES,
+    CHANGING_TYPES,
+    HUGE_NUMBERS,
+    TYPES,
+    create_typed_table,
+    leaves,
+    typed_rows,
+    user_columns,
+)
+from pyspark.sql import SparkSession
+
+from harness import data, kafka, maven, sql
+
+
+@pytest.fixture(scope="module")
+def spark(module_server, tmp_path_factory):
+    """The catalog `weir` is the REST catalog, set up as the manual says."""
+    runtime_jar = maven.jar("org.apache.iceberg", "iceberg-spark-runtime-4.1_2.13", "1.11.0")
+    scratch = tmp_path_factory.mktemp("spark")
+    settings = {
+        "spark.sql.catalog.weir": "org.apache.iceberg.spark.SparkCatalog",
+        "spark.sql.catalog.weir.type": "rest",
+        "spark.sql.catalog.weir.uri": module_server.http_url,
+        "spark.sql.catalog.weir.cache-enabled": "false",
+        "spark.sql.defaultCatalog": "weir",
+        "spark.sql.catalog.weir.default-namespace": "main",
+        "spark.driver.extraClassPath": str(runtime_jar),
+        "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
+        "spark.master": "local[1]",
+        "spark.driver.bindAddress": "127.0.0.1",
+        "spark.driver.host": "127.0.0.1",
+        "spark.ui.enabled": "false",
+        "spark.ui.showConsoleProgress": "false",
+        "spark.sql.session.timeZone": "UTC",
+        "spark.sql.shuffle.partitions": "1",
+        "spark.sql.warehouse.dir": str(scratch / "warehouse"),
+        "spark.local.dir": str(scratch),
+    }
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
+        patch.setenv("PYSPARK_PYTHON", sys.executable)
+        session = SparkSession.builder.config(map=settings).getOrCreate()
+    jvm = session.sparkContext._gateway.proc
+    yield session
+    session.stop()
+    jvm.stdin.close()  # The JVM ends when its input does.
+    jvm.wait(timeout=60)
+
+
+def tuples(spark, query):
+    return [tuple(row) for row in spark.sql(query).collect()]
+
+
+def dicts(spark, query):
+    return [row.asDict(recursive=True) for row in spark.sql(query).collect()]
+
+
+def numbered(numbers):
+    return [json.dumps({"n": n}) for n in numbers]
+
+
+# In these queries, MILLIS stands for the engine's own function from a time to epoch milliseconds.
+@pytest.mark.parametrize(
+    ("topic", "queries"),
+    [
+        pytest.param(
+            "wikipedia_edits",
+            [
+                "SELECT count(*), sum(added), count(DISTINCT t.user), count(cityName) FROM {} t",
+                "SELECT channel, count(*), sum(delta), max(page) FROM {} GROUP BY 1 ORDER BY 1",
+                """SELECT MILLIS(t.time::TIMESTAMP), t.comment, regionIsoCode, metroCode, isRobot
+                   FROM {} t WHERE countryIsoCode = 'US' AND added > 100 ORDER BY 1, 2""",
+            ],
+            id="edits",
+        ),
+        pytest.param(
+            "earthquakes",
+            [
+                "SELECT count(*), sum(properties.sig), count(properties.felt) FROM {}",
+                """SELECT id, properties.mag, properties.place, geometry.coordinates FROM {}
+                   WHERE properties.mag >= 2 ORDER BY id""",
+            ],
+            id="earthquakes",
+        ),
+    ],
+)
+def test_real_data_gives_duckdbs_answers(shared_server, spark, topic, queries):
+    file = data.data_file(f"{topic}.jsonl.gz")
+    kafka.produce(shared_server, topic, data.data_lines(file.name))
+    duckdb = sql.local_duckdb()
+    duckdb.read_json(str(file), sample_size=-1).to_table(topic)
+    for query in (template.format(topic) for template in queries):
+        expected = duckdb.sql(query.replace("MILLIS", "epoch_ms")).fetchall()
+        assert expected
+        assert tuples(spark, query.replace("MILLIS", "unix_millis")) == expected
+
+
+# Spark reads in vectors only when no column is nested. Iceberg's runtime has no TIME for it.
+@pytest.mark.parametrize("vectorized", [True, False])
+def test_every_type_that_spark_has_reads_back(shared_server, spark, name, vectorized):
+    left_out = ("time", "list", "struct", "map") if vectorized else ("time",)
+    types = {kind: case for kind, case in TYPES.items() if kind not in left_out}
+    create_typed_table(shared_server, name, types)
+    expected = typed_rows(types)
+    expected[0]["c_uuid"] = str(expected[0]["c_uuid"])
+    expected[0]["c_timestamptz"] = datetime.fromtimestamp(expected[0]["c_timestamptz"].timestamp())
+    columns = ", ".join(expected[0])
+    assert dicts(spark, f"SELECT {columns} FROM {name} ORDER BY id") == expected
+
+    # Values that repeat are dictionary-encoded, and take another path through the reader.
+    sql.query(shared_server, f"INSERT INTO {name} SELECT t.* FROM {name} t, range(50)")
+    assert dicts(spark, f"SELECT {columns} FROM {name} WHERE id = 1") == expected[:1] * 51
+
+
+def test_filters_find_what_bounds_could_hide(shared_server, spark, name):
+    low, high = "00000000-0000-4000-8000-000000000000", "ffffffff-0000-4000-8000-000000000000"
+    sql.query(shared_server, f"CREATE TABLE {name} (n INT, x DOUBLE, u UUID, s VARCHAR)")
+    sql.query(
+        shared_server,
+        f"INSERT INTO {name} VALUES (1, 1, '{low}', 'a'), (2, 'nan', '{high}', repeat('é', 20))",
+    )
+    for condition in ("x > 5", f"u = '{high}'", f"s = '{'é' * 20}'"):
+        assert tuples(spark, f"SELECT n FROM {name} WHERE {condition}") == [(2,)], condition
+
+
+def test_each_query_sees_the_last_acknowledged_row(shared_server, spark, name):
+    sql.query(shared_server, f"CREATE TABLE {name} (n BIGINT)")
+    assert tuples(spark, f"SELECT * FROM {name}") == []
+    for n in range(1, 4):
+        kafka.produce(shared_server, name, numbered([n]))
+        assert tuples(spark, f"SELECT count(*), sum(__offset) FROM {name}") == [(n, sum(range(n)))]
+
+
+def test_position_deletes_are_applied(shared_server, spark, name):
+    for first in (0, 50):
+        kafka.produce(shared_server, name, numbered(range(first, first + 50)))
+        sql.query(shared_server, f"ALTER TABLE {name} FLUSH")
+    sql.query(shared_server, f"DELETE FROM {name} WHERE n % 10 = 3")
+    kept = [n for n in range(100) if n % 10 != 3]
+    assert tuples(spark, f"SELECT count(*) FROM main.{name}.delete_files") == [(2,)]
+    assert tuples(spark, f"SELECT n FROM {name} ORDER BY n") == [(n,) for n in kept]
+    assert [row["n"] for row in dicts(spark, f"SELECT * FROM {name} ORDER BY n")] == kept
+
+    sql.query(shared_server, f"ALTER TABLE {name} OPTIMIZE")
+    assert tuples(spark, f"SELECT count(*), sum(n) FROM {name}") == [(90, sum(kept))]
+    history = tuples(spark, f"SELECT operation FROM main.{name}.snapshots")
+    assert history == [("append",), ("append",), ("delete",), ("replace",)]
+
+
+@pytest.mark.parametrize("records", [HUGE_NUMBERS, CHANGING_TYPES], ids=["huge", "changing"])
+def test_each_record_is_exact_or_among_the_errors(shared_server, spark, name, records):
+    kafka.produce(shared_server, name, records)
+    found = [(row["__offset"], user_columns(row)) for row in dicts(spark, f"SELECT * FROM {name}")]
+    errors = tuples(spark, f"SELECT __offset, value FROM `{name}$errors`")
+    found += [(offset, json.loads(value)) for offset, value in errors]
+    assert sorted(found) == list(enumerate(map(json.loads, records)))
+
+
+def test_every_awkward_name_is_reachable(shared_server, spark, name):
+    kafka.produce(shared_server, name, [AWKWARD_NAMES])
+    [row] = dicts(spark, f"SELECT * FROM {name}")
+    columns = ", ".join(f"`{column}`" for column in user_columns(row))
+    [row] = dicts(spark, f"SELECT {columns} FROM {name}")
+    assert sorted(leaves(row)) == [1, 2, 3, 4, 5, 6]
+
+
+def test_a_stream_gets_each_row_once_across_merges(shared_server, spark, name, tmp_path):
+    def append(numbers):
+        kafka.produce(shared_server, name, numbered(numbers))
+        sql.query(shared_server, f"ALTER TABLE {name} FLUSH")
+
+    append(range(50))
+    stream = (
+        spark.readStream.table(name)
+        .select("n")
+        .writeStream.format("memory")
+        .queryName("streamed")
+        .option("checkpointLocation", str(tmp_path))
+        .start()
+    )
+    try:
+        stream.processAllAvailable()
+        append(range(50, 70))
+        sql.query(shared_server, f"ALTER TABLE {name} OPTIMIZE")
+        append(range(70, 80))
+        stream.processAllAvailable()
+        assert tuples(spark, "SELECT n FROM streamed ORDER BY n") == [(n,) for n in range(80)]
+    finally:
+        stream.stop()
+
+
+def test_tables_are_listed_and_writes_are_refused(shared_server, spark, name):
+    kafka.produce(shared_server, name, numbered([1]))
+    assert ("main", name, False) in tuples(spark, "SHOW TABLES IN main")
+    with pytest.raises(Exception, match=r"does not support endpoint|read-only"):
+        spark.sql(f"DROP TABLE {name}")
+    assert tuples(spark, f"SELECT n FROM {name}") == [(1,)]

@@ -318,12 +318,12 @@ template <typename Elements>
     ++at_;
     return true;
   }
-  Refer({.opcode = Opcode::kRepeat, .field = node.id}, {at_, 0});
+  Refer({.opcode = Opcode::kRepeat, .field = node.id}, TakeUpTo(at_));
   ResidualWriter* const outer = out_;
   Run run{.separator = StyleOf(node) == kSpaceAfterComma ? ", " : ","};
   if (empty) {  // The run that its elements would most likely make.
     (out_ = &node.run)->StartProgram();
-    ReferToNull(node.children[0], {at_, 0});
+    ReferToNull(node.children[0], TakeUpTo(at_));
     out_->Write({});
   }
   size_t index = 0;
@@ -332,7 +332,7 @@ template <typename Elements>
     literal_ = at_;
     (out_ = &node.element)->StartProgram();
     if (!Element(node, node.column->AddElement(slot), element)) return false;
-    Refer({.opcode = Opcode::kEnd}, {at_, 0});
+    Refer({.opcode = Opcode::kEnd}, TakeUpTo(at_));
     if (index == 1) {
       run.separator = separator;
       StyleOf(node) = separator == ", " ? kSpaceAfterComma : 0;
@@ -342,7 +342,8 @@ template <typename Elements>
       run = {.separator = separator};
     }
     if (run.count++ == 0) std::swap(node.run, node.element);
-    if ((value_bytes_ += node.element_bytes) > max_value_bytes_) {
+    value_bytes_ += node.element_bytes;
+    if (value_bytes_ > max_value_bytes_) {
       reason_ = DescribeExpansion(node, max_value_bytes_);
       return false;
     }

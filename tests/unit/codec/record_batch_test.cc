@@ -196,9 +196,9 @@ TEST(RecordBatch, IsEitherRefusedOrReadableWhateverItsBytes) {
                                   {.offset_delta = 1, .value = std::string(200, 'v')}});
   std::vector<std::string> forms = Compressed(good);
   forms.push_back(good);
-  std::mt19937 random(1);
   int refused = 0;
   for (int round = 0; round < 4000; ++round) {
+    std::mt19937 random(round);
     std::string wire = forms[round % forms.size()];
     wire[21 + (random() % (wire.size() - 21))] = static_cast<char>(random());
     wire = Seal(wire);

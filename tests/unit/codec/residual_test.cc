@@ -117,8 +117,8 @@ TEST(Residual, IsRefusedWhenDamaged) {
     EXPECT_THAT([&] { RenderWith(table, damaged); },
                 test::Fails(ErrorKind::kCorrupt, "__residual"));
   }
-  std::mt19937 random(1);
   for (int round = 0; round < 10'000; ++round) {
+    std::mt19937 random(round);
     std::string damaged = good;
     for (int i = 0; i <= round % 3; ++i) {
       damaged[random() % damaged.size()] = static_cast<char>(random() % (i == 0 ? 256 : 40));

@@ -1,0 +1,65 @@
+// What all connections of one Door share.
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <optional>
+#include <string>
+
+#include "base/executor.h"
+#include "base/memory_budget.h"
+#include "kafka/door.h"
+#include "kafka/wire.h"
+#include "queue/queue.h"
+
+namespace weir::kafka {
+
+inline constexpr int32_t kNodeId = 1;
+
+// Only producers are ever told that they were slowed down.
+inline constexpr int32_t kNoThrottle = 0;
+
+// What a response says of a client's rights when it was not asked, or has none to check.
+inline constexpr int32_t kOperationsUnknown = std::numeric_limits<int32_t>::min();
+
+struct Node {
+  net::Address address;
+
+  void Fields(auto& field, Versions versions = {}) {
+    field(kNodeId, versions);
+    field(address.host, versions);
+    field(int32_t{address.port}, versions);
+  }
+};
+
+template <int16_t kRackSince>
+struct RackedNode {
+  Node node;
+
+  void Fields(auto& field) {
+    node.Fields(field);
+    field(std::optional<std::string>(), Since(kRackSince));
+  }
+};
+
+// A callback from the log may keep this past the door's end, but only to give its memory back.
+struct Broker {
+  Broker(queue::Queue& given_queue, DoorOptions given_options);
+
+  queue::Queue& queue;
+  const DoorOptions options;
+  const std::string cluster_id;
+
+  MemoryBudget request_memory{options.request_bytes};
+  MemoryBudget response_memory{options.response_bytes};
+
+  // Its one holder may take request memory past the limit. Otherwise requests that have partly
+  // arrived could hold it all and wait on each other for ever.
+  MemoryBudget overdraft{1};
+
+  // For what blocks. A connection has one task in these at a time. The door ends them.
+  std::optional<ThreadPool> workers;
+  std::optional<ThreadPool> replayers;
+};
+
+}  // namespace weir::kafka

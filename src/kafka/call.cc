@@ -1,0 +1,109 @@
+#include "kafka/call.h"
+
+#include <utility>
+
+#include "kafka/api.h"
+#include "kafka/connection.h"
+
+namespace weir::kafka {
+
+void Call::Serve(const Api& api, std::shared_ptr<Connection> connection, uint64_t number,
+                 const Buffer& request) {
+  const auto call = std::make_shared<Call>(api, std::move(connection), number);
+  try {
+    ByteReader in(request.view());
+    call->ReadHeader(in);
+    if (!api.versions.Contain(call->version_)) {
+      call->version_ = 0;
+      return RefuseApiVersions(*call);
+    }
+    WireReader body(in.rest(), call->version_, call->flexible());
+    body.SkipTags();
+    api.serve(body, request, call);
+  } catch (const std::exception& error) {
+    throw Error(ErrorKind::kInvalid, "in its {} request, {}", api.name, error.what());
+  }
+}
+
+Call::Call(const Api& api, std::shared_ptr<Connection> connection, uint64_t number)
+    : api_(api), connection_(std::move(connection)), number_(number) {}
+
+Call::~Call() {
+  if (!answered_) Disconnect(fmt::format("its {} request was left unanswered", api_.name));
+}
+
+const std::string& Call::client_host() const { return connection_->peer().host; }
+
+const net::Address& Call::advertised() const { return connection_->advertised(); }
+
+Broker& Call::broker() const { return connection_->broker(); }
+
+void Call::Post(std::function<void()> task) { connection_->loop().Post(Guard(std::move(task))); }
+
+void Call::SetAlarm(std::chrono::milliseconds delay, std::function<void()> task) {
+  connection_->alarm().Set(delay, Guard(std::move(task)));
+}
+
+void Call::RunOn(ThreadPool& pool, std::function<void()> task) {
+  pool.Post(Guard(std::move(task)));
+}
+
+void Call::LetNextStart() {
+  connection_->LetNextStart(number_);
+  connection_->Advance();
+}
+
+void Call::Disconnect(std::string reason) {
+  answered_ = true;
+  connection_->loop().Post(
+      [connection = connection_, reason = std::move(reason)] { connection->Close(reason); });
+}
+
+void Call::ReadHeader(ByteReader& in) {
+  in.Fixed<int16_t>();
+  version_ = in.Fixed<int16_t>();
+  correlation_id_ = in.Fixed<int32_t>();
+  // The one string that has a fixed-width length in flexible versions too.
+  if (const auto size = in.Fixed<int16_t>(); size > 0) client_id_ = in.Bytes(size);
+}
+
+bool Call::flexible() const { return version_ >= api_.first_flexible; }
+
+std::function<void()> Call::Guard(std::function<void()> task) {
+  return [self = shared_from_this(), task = std::move(task)] {
+    if (self->connection_->closed()) return;
+    try {
+      task();
+    } catch (const std::exception& error) {
+      self->Disconnect(fmt::format("its {} request failed: {}", self->api_.name, error.what()));
+    }
+  };
+}
+
+WireWriter Call::StartResponse() const {
+  WireWriter writer(version_, flexible());
+  writer.Visit(int32_t{0});  // The length, once it is known.
+  writer.Visit(correlation_id_);
+  // No tagged fields. A client reads ApiVersions before it knows which header we can write.
+  if (flexible() && api_.key != kApiVersionsKey) writer.Visit(int8_t{0});
+  return writer;
+}
+
+void Call::Send(Frame frame) {
+  answered_ = true;
+  const size_t size = frame.size();
+  if (size > 0) StoreBigEndian(frame.own.data(), static_cast<int32_t>(size - sizeof(int32_t)));
+
+  // The connection goes last, for it keeps the budget alive.
+  struct Parcel {
+    std::shared_ptr<Connection> connection;
+    ResponseFrame response;
+  };
+  auto parcel = std::make_shared<Parcel>(
+      connection_, ResponseFrame{std::move(frame), broker().response_memory.Charge(size)});
+  connection_->loop().Post([parcel = std::move(parcel), number = number_] {
+    parcel->connection->Answer(number, std::move(parcel->response));
+  });
+}
+
+}  // namespace weir::kafka

@@ -1,0 +1,182 @@
+// The requests that ask where things are. There is one broker, and it has everything.
+#include <algorithm>
+#include <set>
+
+#include "kafka/api.h"
+#include "kafka/topics.h"
+
+namespace weir::kafka {
+namespace {
+
+struct FindCoordinatorRequest {
+  std::string key;
+  int8_t key_type = 0;  // A group, or a transactional id.
+  std::vector<std::string> keys;
+
+  void Fields(auto& field) {
+    field(key, Until(3));
+    field(key_type, Since(1));
+    field(keys, Since(4));
+  }
+};
+
+struct FindCoordinatorResponse {
+  struct Coordinator {
+    std::string key;
+    Node node;
+
+    void Fields(auto& field) {
+      field(key);
+      node.Fields(field);
+      field(ErrorCode::kNone);
+      field(std::optional<std::string>());
+    }
+  };
+
+  Node node;
+  std::vector<Coordinator> coordinators;
+
+  void Fields(auto& field) {
+    field(kNoThrottle, Since(1));
+    field(ErrorCode::kNone, Until(3));
+    field(std::optional<std::string>(), Versions{1, 3});
+    node.Fields(field, Until(3));
+    field(coordinators, Since(4));
+  }
+};
+
+FindCoordinatorResponse FindCoordinator(const FindCoordinatorRequest& request, Call& call) {
+  FindCoordinatorResponse response{.node = {call.advertised()}};
+  for (const std::string& key : request.keys) response.coordinators.push_back({key, response.node});
+  return response;
+}
+
+struct DescribeClusterRequest {
+  bool include_operations = false;
+
+  void Fields(auto& field) { field(include_operations); }
+};
+
+struct DescribeClusterResponse {
+  std::string cluster_id;
+  std::vector<RackedNode<0>> brokers;
+
+  void Fields(auto& field) {
+    field(kNoThrottle);
+    field(ErrorCode::kNone);
+    field(std::optional<std::string>());
+    field(cluster_id);
+    field(kNodeId);  // The controller.
+    field(brokers);
+    field(kOperationsUnknown);
+  }
+};
+
+DescribeClusterResponse DescribeCluster(const DescribeClusterRequest& /*request*/, Call& call) {
+  return {call.broker().cluster_id, {{{call.advertised()}}}};
+}
+
+struct DescribeLogDirsRequest {
+  std::optional<Topics<PartitionId>> topics;  // Null: all.
+
+  void Fields(auto& field) { field(topics); }
+};
+
+struct PartitionSize {
+  PartitionId index;
+  int64_t bytes = 0;
+
+  void Fields(auto& field) {
+    field(index);
+    field(bytes);
+    field(int64_t{0});  // How far it is behind the leader.
+    field(false);       // Whether it is a copy on its way here.
+  }
+};
+
+struct DescribeLogDirsResponse {
+  struct Directory {
+    Topics<PartitionSize> topics;
+
+    void Fields(auto& field) {
+      field(ErrorCode::kNone);
+      field(std::string_view("/warehouse"));  // A client has no need of the real path.
+      field(topics);
+    }
+  };
+
+  std::vector<Directory> directories;
+
+  void Fields(auto& field) {
+    field(kNoThrottle);
+    field(ErrorCode::kNone, Since(3));
+    field(directories);
+  }
+};
+
+// Partitions share files, so each gets a share of its table's bytes by its number of offsets.
+std::vector<PartitionSize> SizesOf(table::Table& table, const queue::Queue& queue) {
+  std::vector<PartitionSize> sizes;
+  double offsets = 0;
+  for (PartitionId index; const auto extent = queue.ExtentOf({table.id(), index}); ++index) {
+    sizes.push_back({index, extent->end.value()});
+    offsets += static_cast<double>(extent->end.value());
+  }
+  const table::TableStats stats = table.Stats();
+  const double scale =
+      static_cast<double>(stats.file_bytes + stats.tail_bytes) / std::max(offsets, 1.0);
+  for (PartitionSize& size : sizes) {
+    size.bytes = static_cast<int64_t>(static_cast<double>(size.bytes) * scale);
+  }
+  return sizes;
+}
+
+DescribeLogDirsResponse DescribeLogDirs(const DescribeLogDirsRequest& request, Call& call) {
+  const auto wanted = FindPartitions(request.topics.value_or(Topics<PartitionId>()), call);
+  Topics<PartitionSize> topics;
+  for (const table::TablePtr& table : call.store().definitions()->Tables()) {
+    const auto first = wanted.lower_bound({.table = table->id()});
+    if (request.topics && (first == wanted.end() || first->table != table->id())) continue;
+    std::erase_if(topics.emplace_back(table->topic(), SizesOf(*table, call.queue())).partitions,
+                  [&](const PartitionSize& size) {
+                    return request.topics && !wanted.contains({table->id(), size.index});
+                  });
+  }
+  return {{{std::move(topics)}}};
+}
+
+struct ListReassignmentsRequest {
+  int32_t timeout_ms = 0;
+  std::optional<Topics<PartitionId>> topics;
+
+  void Fields(auto& field) {
+    field(timeout_ms);
+    field(topics);
+  }
+};
+
+struct ListReassignmentsResponse {
+  void Fields(auto& field) {
+    field(kNoThrottle);
+    field(ErrorCode::kNone);
+    field(std::optional<std::string>());
+    field(Topics<PartitionId>());
+  }
+};
+
+// No partition is ever on the move, but Kafka's topic tool asks before it describes one.
+ListReassignmentsResponse ListReassignments(const ListReassignmentsRequest& /*request*/,
+                                            Call& /*call*/) {
+  return {};
+}
+
+}  // namespace
+
+Apis ClusterApis() {
+  return {{10, "FindCoordinator", {0, 4}, 3, AtOnce<FindCoordinator>},
+          {35, "DescribeLogDirs", {0, 3}, 2, OnWorker<DescribeLogDirs>},
+          {46, "ListPartitionReassignments", {0, 0}, 0, AtOnce<ListReassignments>},
+          {60, "DescribeCluster", {0, 0}, 0, AtOnce<DescribeCluster>}};
+}
+
+}  // namespace weir::kafka

@@ -1,0 +1,157 @@
+#include "kafka/connection.h"
+
+#include <utility>
+
+#include "base/logging.h"
+#include "kafka/api.h"
+#include "kafka/call.h"
+
+namespace weir::kafka {
+namespace {
+
+using namespace std::chrono_literals;
+using std::chrono::steady_clock;
+
+constexpr size_t kMaxRequestsInFlight = 1024;
+
+// A client that does not read is not read from.
+constexpr size_t kMaxUnsentBytes = 64_KiB;
+
+constexpr auto kMemoryRetry = 10ms;
+constexpr auto kMaxIdle = 10min;
+
+bool IsShort(const MemoryBudget& memory) {
+  return memory.used_bytes() > memory.limit_bytes() / 4 * 3;
+}
+
+}  // namespace
+
+Connection::Connection(std::shared_ptr<Broker> broker, std::shared_ptr<Loop> loop,
+                       Descriptor socket, std::function<void(Connection&)> on_closed)
+    : broker_(std::move(broker)),
+      loop_(std::move(loop)),
+      on_closed_(std::move(on_closed)),
+      socket_(loop_, std::move(socket)),
+      alarm_(loop_),
+      advertised_(broker_->options.advertised.value_or(socket_.LocalAddress())),
+      peer_(socket_.RemoteAddress()),
+      inbox_(broker_->request_memory, broker_->overdraft, broker_->options.max_request_bytes) {}
+
+void Connection::Advance() {
+  // A handler that lets the next request start calls this from within the loop below.
+  if (std::exchange(advancing_, true)) return;
+  try {
+    while (MayStartRequest()) {
+      std::optional<RequestFrame> request = inbox_.Take();
+      request ? Start(std::move(*request)) : Read();
+    }
+  } catch (const std::exception& error) {
+    Close(error.what());
+  }
+  advancing_ = false;
+  if (ended_ && responses_.empty()) Close();
+}
+
+void Connection::LetNextStart(uint64_t request) {
+  if (current_ != request) return;
+  current_.reset();
+  current_memory_.clear();
+  holding_since_.reset();
+  alarm_.Cancel();
+}
+
+void Connection::Answer(uint64_t request, ResponseFrame response) {
+  if (closed_) return;
+  LetNextStart(request);
+  unsent_bytes_ += response.frame.size();
+  responses_.at(request - first_unsent_) = std::move(response);
+  Write();
+  Advance();
+}
+
+void Connection::CloseIfStalled() {
+  const Time now = steady_clock::now();
+  const auto stalls = [&](std::optional<Time> since, const MemoryBudget& memory) {
+    return since && now - *since > broker_->options.max_stall && IsShort(memory);
+  };
+  if (stalls(holding_since_, broker_->request_memory)) {
+    Close("memory for requests is short, and it is slow to finish a large one");
+  } else if (stalls(writing_since_, broker_->response_memory)) {
+    Close("memory for responses is short, and it does not read its own");
+  } else if (!current_ && now - last_active_ > kMaxIdle) {
+    Close();
+  }
+}
+
+void Connection::Close(std::string_view reason) {
+  if (closed_.exchange(true)) return;
+  if (!reason.empty())
+    LogWarning("kafka: closed the connection of {}: {}", peer_.ToString(), reason);
+  socket_.Close();
+  alarm_.Cancel();
+  on_closed_(*this);
+}
+
+bool Connection::MayStartRequest() const {
+  return !closed_ && !ended_ && !reading_ && !current_ &&
+         responses_.size() < kMaxRequestsInFlight && unsent_bytes_ < kMaxUnsentBytes;
+}
+
+void Connection::Start(RequestFrame request) {
+  const Api& api = RequireApi(request.bytes.view());
+  current_ = first_unsent_ + responses_.size();
+  current_memory_ = std::move(request.memory);
+  responses_.emplace_back();
+  // A producer waits because we are behind. Any other request waits because its client asked to.
+  if (api.key == kProduceKey) holding_since_.reset();
+  Call::Serve(api, shared_from_this(), *current_, request.bytes);
+}
+
+void Connection::Read() {
+  reading_ = true;
+  const bool grows = inbox_.full();
+  const std::span<char> space = inbox_.Space(grows ? socket_.AvailableBytes() : 0);
+  if (space.empty()) {
+    // With nothing more sent, it is the client that keeps us waiting.
+    if (socket_.AvailableBytes() > 0) holding_since_.reset();
+    return alarm_.Set(kMemoryRetry, [self = shared_from_this()] {
+      self->reading_ = false;
+      self->Advance();
+    });
+  }
+  if (grows) holding_since_ = steady_clock::now();
+  socket_.ReadSome(space, [self = shared_from_this()](size_t size) {
+    self->reading_ = false;
+    self->ended_ = size == 0;
+    self->last_active_ = steady_clock::now();
+    self->inbox_.Received(size);
+    self->Advance();
+  });
+}
+
+void Connection::Write() {
+  if (writing_since_) return;
+  std::vector<std::string_view> parts;
+  size_t ready = 0;
+  for (; ready < responses_.size() && responses_[ready]; ++ready) {
+    responses_[ready]->frame.AppendParts(parts);
+  }
+  if (parts.empty()) return OnWritten(ready);
+  writing_since_ = last_active_ = steady_clock::now();
+  socket_.Write(parts, [self = shared_from_this(), ready](bool ok) {
+    if (!ok) return self->Close();
+    self->writing_since_.reset();
+    self->OnWritten(ready);
+    self->Write();
+    self->Advance();
+  });
+}
+
+void Connection::OnWritten(size_t responses) {
+  for (; responses > 0; --responses, ++first_unsent_) {
+    unsent_bytes_ -= responses_.front()->frame.size();
+    responses_.pop_front();
+  }
+}
+
+}  // namespace weir::kafka

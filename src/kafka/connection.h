@@ -1,0 +1,93 @@
+// One client: starts its requests in the order they came, and sends the responses in that order.
+//
+// A request starts only once the one before has been answered or has let it, and nothing is read
+// meanwhile, which is how a client is slowed down. Used on its loop's thread, except where noted.
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <cstdint>
+#include <deque>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string_view>
+
+#include "kafka/broker.h"
+#include "kafka/inbox.h"
+#include "kafka/network.h"
+#include "kafka/wire.h"
+
+namespace weir::kafka {
+
+struct ResponseFrame {
+  Frame frame;  // Empty for a request that gets no response.
+  Reservation memory;
+};
+
+class Connection : public std::enable_shared_from_this<Connection> {
+ public:
+  Connection(std::shared_ptr<Broker> broker, std::shared_ptr<Loop> loop, Descriptor socket,
+             std::function<void(Connection&)> on_closed);
+
+  // For any thread.
+  Broker& broker() const { return *broker_; }
+  Loop& loop() const { return *loop_; }
+  const net::Address& advertised() const { return advertised_; }
+  const net::Address& peer() const { return peer_; }
+  bool closed() const { return closed_; }
+
+  // Goes as far as it can without waiting.
+  void Advance();
+
+  // Requests are numbered from 0.
+  void LetNextStart(uint64_t request);
+  void Answer(uint64_t request, ResponseFrame response);
+
+  // For the request that has not yet let the next start.
+  Alarm& alarm() { return alarm_; }
+
+  // Closes it if it has long been idle, or if its client sits on memory that others need.
+  void CloseIfStalled();
+
+  // A reason is logged.
+  void Close(std::string_view reason = {});
+
+ private:
+  using Time = std::chrono::steady_clock::time_point;
+
+  bool MayStartRequest() const;
+  void Start(RequestFrame request);
+  void Read();
+  void Write();
+  void OnWritten(size_t responses);
+
+  const std::shared_ptr<Broker> broker_;
+  const std::shared_ptr<Loop> loop_;
+  const std::function<void(Connection&)> on_closed_;
+  Socket socket_;
+  Alarm alarm_;
+  const net::Address advertised_;
+  const net::Address peer_;
+  Inbox inbox_;
+
+  // One for each request that has started and whose response is not yet sent.
+  std::deque<std::optional<ResponseFrame>> responses_;
+  uint64_t first_unsent_ = 0;
+  size_t unsent_bytes_ = 0;
+
+  // The request that holds up the next, and its memory.
+  std::optional<uint64_t> current_;
+  std::vector<Reservation> current_memory_;
+
+  bool advancing_ = false;
+  bool reading_ = false;
+  bool ended_ = false;  // The client has sent all that it will.
+  std::atomic<bool> closed_ = false;
+
+  Time last_active_ = std::chrono::steady_clock::now();
+  std::optional<Time> holding_since_;  // Request memory, on the client's account.
+  std::optional<Time> writing_since_;
+};
+
+}  // namespace weir::kafka

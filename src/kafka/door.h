@@ -1,0 +1,49 @@
+// Serves the queue to Kafka clients, as a cluster of one broker.
+//
+// Serves from construction. The destructor closes all connections and joins its threads. The queue
+// outlives it.
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <memory>
+#include <optional>
+
+#include "base/units.h"
+#include "net/address.h"
+#include "net/listener.h"
+#include "queue/queue.h"
+
+namespace weir::kafka {
+
+struct DoorOptions {
+  // Where clients are told to connect; a port of 0 stands for the listener's. Unset, each client is
+  // told the address that it reached.
+  std::optional<net::Address> advertised;
+
+  // For requests that are arriving or waiting their turn, and for responses not yet sent.
+  size_t request_bytes = 32_MiB;
+  size_t response_bytes = 32_MiB;
+
+  // A connection past the first is closed at once, as is one that announces a larger request.
+  size_t max_connections = 4096;
+  size_t max_request_bytes = 32_MiB;
+
+  // While memory is short, a client that holds some and keeps us waiting this long is closed.
+  std::chrono::milliseconds max_stall{3000};
+
+  size_t network_threads = 2;
+  size_t replay_threads = 2;
+};
+
+class Door {
+ public:
+  Door(net::Listener listener, queue::Queue& queue, DoorOptions options);
+  ~Door();
+
+ private:
+  class Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace weir::kafka

@@ -1,0 +1,38 @@
+#include "kafka/members.h"
+
+namespace weir::kafka {
+
+queue::Client ClientOf(const Call& call) { return {call.client_id(), "/" + call.client_host()}; }
+
+queue::Assignment ToAssignment(const std::vector<PartitionsById>& topics) {
+  queue::Assignment assignment;
+  for (const auto& [topic, partitions] : topics) {
+    for (const PartitionId partition : partitions) assignment.emplace(topic, partition);
+  }
+  return assignment;
+}
+
+std::vector<PartitionsById> GroupByTopic(const queue::Assignment& assignment) {
+  std::vector<PartitionsById> topics;
+  for (const auto& [topic, partition] : assignment) {
+    if (topics.empty() || topics.back().topic != topic) topics.push_back({topic});
+    topics.back().partitions.push_back(partition);
+  }
+  return topics;
+}
+
+Topics<PartitionError> OffsetCommitBatch::Answers(ErrorCode outcome) const {
+  return WithOutcome(answers_, outcome);
+}
+
+ErrorCode OffsetCommitBatch::Add(const table::TablePtr& table, const OffsetToCommit& asked) {
+  const auto partition = FindPartition(table, asked.index);
+  if (!partition) return ErrorCode::kUnknownTopicOrPartition;
+  if (asked.metadata && asked.metadata->size() > queue::kMaxOffsetMetadataBytes) {
+    return ErrorCode::kOffsetMetadataTooLarge;
+  }
+  offsets_[*partition] = {asked.offset, asked.leader_epoch, asked.metadata.value_or("")};
+  return ErrorCode::kNone;
+}
+
+}  // namespace weir::kafka

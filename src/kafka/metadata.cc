@@ -1,0 +1,147 @@
+// Metadata: describes topics, and creates those that a client is about to use.
+#include <algorithm>
+
+#include "base/logging.h"
+#include "kafka/api.h"
+#include "kafka/topics.h"
+#include "queue/batch_bytes.h"
+
+namespace weir::kafka {
+namespace {
+
+struct MetadataRequest {
+  struct Wanted {
+    Uuid id;
+    std::optional<std::string> name;
+
+    auto operator<=>(const Wanted&) const = default;
+
+    void Fields(auto& field) {
+      field(id, Since(10));
+      field(name);
+    }
+  };
+
+  std::optional<std::vector<Wanted>> topics;  // Null: all.
+  bool allow_creation = true;
+  bool include_operations = false;
+
+  void Fields(auto& field) {
+    field(topics);
+    field(allow_creation, Since(4));
+    field(include_operations, Versions{8, 10});
+    field(include_operations, Since(8));
+  }
+};
+
+struct PartitionMetadata {
+  PartitionId index;
+
+  void Fields(auto& field) {
+    ErrorCode error = ErrorCode::kNone;
+    std::vector<int32_t> replicas = {kNodeId};
+    std::vector<int32_t> offline;
+    field(error);
+    field(index);
+    field(kNodeId);
+    field(queue::kLeaderEpoch, Since(7));
+    field(replicas);
+    field(replicas);  // Those in sync.
+    field(offline, Since(5));
+  }
+};
+
+struct TopicMetadata {
+  ErrorCode error = ErrorCode::kNone;
+  std::optional<std::string> name;
+  Uuid id;
+  bool internal = false;
+  std::vector<PartitionMetadata> partitions;
+
+  void Fields(auto& field) {
+    field(error);
+    field(name);
+    field(id, Since(10));
+    field(internal, Since(1));
+    field(partitions);
+    field(kOperationsUnknown, Since(8));
+  }
+};
+
+struct MetadataResponse {
+  std::vector<RackedNode<1>> brokers;
+  std::string cluster_id;
+  std::vector<TopicMetadata> topics;
+
+  void Fields(auto& field) {
+    field(kNoThrottle, Since(3));
+    field(brokers);
+    field(cluster_id, Since(2));
+    field(kNodeId, Since(1));  // The controller.
+    field(topics);
+    field(kOperationsUnknown, Versions{8, 10});
+  }
+};
+
+TopicMetadata Describe(const table::Table& table) {
+  TopicMetadata topic{.name = table.topic(), .id = table.uuid()};
+  const PartitionId end(table.definition()->partitions);
+  for (PartitionId index; index < end; ++index) topic.partitions.push_back({index});
+  return topic;
+}
+
+TopicMetadata Describe(const MetadataRequest::Wanted& wanted, bool create, const Call& call) {
+  const auto definitions = call.store().definitions();
+  if (!wanted.name || wanted.id != Uuid()) {
+    if (const table::TablePtr table = definitions->FindTopic(wanted.id)) return Describe(*table);
+    TopicMetadata unknown{.error = ErrorCode::kUnknownTopicId, .id = wanted.id};
+    if (call.version() < 12) unknown.name = "";
+    return unknown;
+  }
+  if (const table::TablePtr table = definitions->FindTopic(*wanted.name)) return Describe(*table);
+  try {
+    if (create) return Describe(*call.store().FindOrCreateTopic(*wanted.name));
+    table::DefineTopic(*wanted.name);
+    return {.error = ErrorCode::kUnknownTopicOrPartition, .name = wanted.name};
+  } catch (const Error& error) {
+    // The response has no room for the reason.
+    if (create)
+      LogWarning("kafka: cannot create the topic {:.300}: {}", *wanted.name, error.what());
+    return {.error = queue::CodeOfCreation(error), .name = wanted.name};
+  }
+}
+
+MetadataResponse Describe(const MetadataRequest& request, bool create, const Call& call) {
+  MetadataResponse response{.brokers = {{{call.advertised()}}},
+                            .cluster_id = call.broker().cluster_id};
+  if (request.topics) {
+    for (const auto& wanted : *request.topics) {
+      response.topics.push_back(Describe(wanted, create, call));
+    }
+  } else {
+    for (const table::TablePtr& table : call.store().definitions()->Tables()) {
+      response.topics.push_back(Describe(*table));
+    }
+  }
+  return response;
+}
+
+void Metadata(MetadataRequest request, const CallPtr& call) {
+  if (call->version() == 0 && request.topics && request.topics->empty()) request.topics.reset();
+  if (request.topics) request.topics = WithoutRepeats(*request.topics);
+  MetadataResponse response = Describe(request, false, *call);
+  if (!request.allow_creation ||
+      std::ranges::count(response.topics, ErrorCode::kUnknownTopicOrPartition,
+                         &TopicMetadata::error) == 0) {
+    return call->Reply(std::move(response));
+  }
+  call->RunOn(*call->broker().workers, [request = std::move(request), call] {
+    call->Reply(Describe(request, true, *call));
+  });
+}
+
+}  // namespace
+
+Apis MetadataApis() { return {{3, "Metadata", {0, 12}, 9, Later<Metadata>}}; }
+
+}  // namespace weir::kafka

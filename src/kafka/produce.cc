@@ -1,0 +1,299 @@
+// Produce: checks each batch, waits for memory, and appends it.
+//
+// A request's batches are appended in order, and all before the connection's next request starts.
+// That request need not wait for the commits, so many share one sync.
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+
+#include "kafka/api.h"
+#include "kafka/topics.h"
+#include "queue/admission.h"
+#include "queue/transactions.h"
+
+namespace weir::kafka {
+namespace {
+
+struct PartitionData {
+  PartitionId index;
+  Records records;
+
+  void Fields(auto& field) {
+    field(index);
+    field(records);
+  }
+};
+
+struct ProduceRequest {
+  std::optional<std::string> transactional_id;
+  int16_t acks = 0;
+  int32_t timeout_ms = 0;
+  Topics<PartitionData> topics;
+
+  void Fields(auto& field) {
+    field(transactional_id);
+    field(acks);
+    field(timeout_ms);
+    field(topics);
+  }
+};
+
+struct PartitionResult {
+  struct RecordError {
+    int32_t index = 0;
+    std::string message;
+
+    void Fields(auto& field) {
+      field(index);
+      field(message);
+    }
+  };
+
+  PartitionId index;
+  ErrorCode error = ErrorCode::kNone;
+  Offset base_offset{-1};
+  int64_t log_append_time_ms = -1;
+  Offset log_start_offset{-1};
+  std::vector<RecordError> record_errors;
+  std::optional<std::string> message;
+
+  void Fields(auto& field) {
+    field(index);
+    field(error);
+    field(base_offset);
+    field(log_append_time_ms);
+    field(log_start_offset, Since(5));
+    field(record_errors, Since(8));
+    field(message, Since(8));
+  }
+};
+
+struct ProduceResponse {
+  Topics<PartitionResult> topics;
+  int32_t throttle_time_ms = 0;
+
+  void Fields(auto& field) {
+    field(topics);
+    field(throttle_time_ms);
+  }
+};
+
+// The entry, the callbacks and this request's share of the response.
+constexpr size_t kBatchOverheadBytes = 1_KiB;
+
+// librdkafka shows a reason only if it comes with a record, so each of a small batch's gets it.
+constexpr int32_t kMaxRecordErrors = 100;
+
+ErrorCode CodeOf(log::AppendStatus status) {
+  switch (status) {
+    case log::AppendStatus::kCommitted:
+    case log::AppendStatus::kDuplicate:
+      return ErrorCode::kNone;
+    case log::AppendStatus::kUnknownTable:
+      return ErrorCode::kUnknownTopicOrPartition;
+    case log::AppendStatus::kOutOfOrder:
+      return ErrorCode::kOutOfOrderSequenceNumber;
+    case log::AppendStatus::kFenced:
+      return ErrorCode::kInvalidProducerEpoch;
+    default:
+      return ErrorCode::kStorageError;
+  }
+}
+
+size_t InflatedBytes(const codec::RecordBatch& batch) {
+  return batch.header().compression == codec::Compression::kNone ? 0 : batch.records().size();
+}
+
+// All but Settle() runs on the connection's thread, or on a worker while that waits for it.
+class Produce : public std::enable_shared_from_this<Produce> {
+ public:
+  Produce(const ProduceRequest& request, Buffer frame, CallPtr call)
+      : call_(std::move(call)), acks_(request.acks), frame_(std::move(frame)) {
+    response_.topics = AnswerEach(request.topics, *call_, [&](const auto& table, const auto& data) {
+      items_.push_back({table, data.records.bytes});
+      return PartitionResult{.index = data.index};
+    });
+    auto item = items_.begin();
+    for (auto& topic : response_.topics) {
+      for (PartitionResult& result : topic.partitions) (item++)->result = &result;
+    }
+    unsettled_ = items_.size() + 1;
+  }
+
+  // Goes through the batches until one has to wait.
+  void Advance() {
+    while (next_ < items_.size()) {
+      if (!batch_ && !Check()) continue;
+      if (!memory_ && !Reserve()) return;
+      if (!fits_ && item().table->definition()->on_error == table::OnError::kReject) {
+        return call_->RunOn(*call_->broker().workers, [self = shared_from_this()] { self->Fit(); });
+      }
+      Append();
+    }
+    frame_ = {};
+    items_ = {};
+    call_->LetNextStart();
+    Settle();
+  }
+
+ private:
+  struct Item {
+    table::TablePtr table;
+    std::string_view records;
+    PartitionResult* result = nullptr;
+  };
+
+  Item& item() { return items_[next_]; }
+
+  // False if the batch is refused, and so done with.
+  bool Check() {
+    Attempt(*item().result, [&] {
+      if (acks_ < -1 || acks_ > 1) {
+        throw Refusal(ErrorCode::kInvalidRequiredAcks, "acks must be 0, 1 or all");
+      }
+      item().result->log_start_offset =
+          RequireExtent(item().table, item().result->index, *call_).start;
+
+      codec::RecordBatch batch = queue::AdmitBatch(
+          OwnBytes(item().records), *item().table->definition(), call_->store().clock());
+      if (batch.header().compression == codec::Compression::kZstd && call_->version() < 7) {
+        throw Refusal(ErrorCode::kUnsupportedCompressionType, "zstd needs Produce version 7");
+      }
+      batch_ = std::move(batch);
+    });
+    if (batch_) return true;
+    Refuse();
+    return false;
+  }
+
+  // A slice would keep the whole request alive for as long as the batch is hot.
+  Buffer OwnBytes(std::string_view records) const {
+    constexpr size_t kMaxSlackBytes = 256;
+    return frame_.size() - records.size() <= kMaxSlackBytes ? frame_.Slice(records)
+                                                            : Buffer(std::string(records));
+  }
+
+  // False if it has to wait, and will then call Advance().
+  bool Reserve() {
+    MemoryBudget& budget = call_->store().ingest_budget();
+    const size_t bytes = batch_->wire().size() + InflatedBytes(*batch_) + kBatchOverheadBytes;
+    if ((memory_ = budget.TryReserve(bytes))) return true;
+
+    // If there is no room to keep the batch decompressed meanwhile, it is checked again afterwards.
+    waiting_memory_ = call_->broker().request_memory.TryReserve(InflatedBytes(*batch_));
+    if (!waiting_memory_ && InflatedBytes(*batch_) > 0) batch_.reset();
+    const auto since = std::chrono::steady_clock::now();
+    budget.Reserve(bytes, [self = shared_from_this(), since](Reservation granted) {
+      const auto held = std::make_shared<Reservation>(std::move(granted));
+      self->call_->Post([self, since, held] { self->Resume(std::move(*held), since); });
+    });
+    return false;
+  }
+
+  void Resume(Reservation granted, std::chrono::steady_clock::time_point since) {
+    const auto waited = std::chrono::steady_clock::now() - since;
+    response_.throttle_time_ms += static_cast<int32_t>(waited / std::chrono::milliseconds(1));
+    waiting_memory_.reset();
+    memory_ = std::move(granted);
+    Advance();
+  }
+
+  // On a worker, since it may wait for the table's decoder.
+  void Fit() {
+    PartitionResult& result = *item().result;
+    Attempt(result, [&] {
+      if (const auto misfit = item().table->FindMisfit(*batch_)) {
+        throw Refusal(ErrorCode::kInvalidRecord, "the batch was refused: {:.500}", *misfit);
+      }
+      fits_ = true;
+    });
+    const int32_t count = batch_->header().record_count;
+    if (result.error == ErrorCode::kInvalidRecord && count <= kMaxRecordErrors) {
+      for (int32_t i = 0; i < count; ++i) result.record_errors.push_back({i, *result.message});
+    }
+    call_->Post([self = shared_from_this()] {
+      if (!self->fits_) self->Refuse();
+      self->Advance();
+    });
+  }
+
+  void Append() {
+    PartitionResult& result = *item().result;
+    const codec::BatchHeader& header = batch_->header();
+    const int64_t time_ms = header.log_append_time ? header.max_timestamp_ms : -1;
+    const auto on_done = [self = shared_from_this(), &result, time_ms](log::AppendOutcome outcome) {
+      result.error = CodeOf(outcome.status);
+      if (result.error == ErrorCode::kNone) {
+        result.base_offset = outcome.first_offset;
+        result.log_append_time_ms = time_ms;
+      } else if (!outcome.reason.empty()) {
+        result.message = std::move(outcome.reason);
+      }
+      self->Settle();
+    };
+    try {
+      using enum queue::TransactionProtocol;
+      call_->queue().transactions().Append({item().table->id(), result.index},
+                                           {std::move(*batch_), std::move(*memory_)},
+                                           call_->version() >= 12 ? kSecond : kFirst, on_done);
+      MoveOn();
+    } catch (const Refusal& refusal) {
+      result.error = refusal.code();
+      result.message = refusal.what();
+      Refuse();
+    }
+  }
+
+  void Refuse() {
+    MoveOn();
+    Settle();
+  }
+
+  void MoveOn() {
+    batch_.reset();
+    memory_.reset();
+    fits_ = false;
+    ++next_;
+  }
+
+  // Once for each batch, from any thread, and once when all have been appended.
+  void Settle() {
+    if (--unsettled_ > 0) return;
+    if (acks_ != 0) return call_->Reply(std::move(response_));
+    for (const auto& topic : response_.topics) {
+      for (const PartitionResult& result : topic.partitions) {
+        // With no response to carry the error, Kafka tells the producer this way.
+        if (result.error == ErrorCode::kNone) continue;
+        return call_->Disconnect(fmt::format("a batch with acks=0 for {:.300} failed: {}",
+                                             topic.name, result.message.value_or("")));
+      }
+    }
+    call_->ReplyNothing();
+  }
+
+  const CallPtr call_;
+  const int16_t acks_;
+  Buffer frame_;
+  std::vector<Item> items_;
+  ProduceResponse response_;
+  std::atomic<size_t> unsettled_;
+
+  // How far the next batch has come.
+  size_t next_ = 0;
+  std::optional<codec::RecordBatch> batch_;
+  std::optional<Reservation> waiting_memory_;
+  std::optional<Reservation> memory_;
+  bool fits_ = false;
+};
+
+void ServeProduce(WireReader& body, const Buffer& frame, const CallPtr& call) {
+  ProduceRequest request;
+  body(request);
+  std::make_shared<Produce>(request, frame, call)->Advance();
+}
+
+}  // namespace
+
+Apis ProduceApis() { return {{kProduceKey, "Produce", {3, 12}, 9, ServeProduce}}; }
+
+}  // namespace weir::kafka

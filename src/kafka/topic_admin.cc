@@ -1,0 +1,279 @@
+// The requests that create, grow, truncate and delete topics.
+#include "queue/topic_admin.h"
+
+#include <algorithm>
+
+#include "kafka/api.h"
+#include "kafka/settings.h"
+#include "kafka/topics.h"
+
+namespace weir::kafka {
+namespace {
+
+void RequireOneReplica(const std::vector<int32_t>& brokers) {
+  if (brokers != std::vector{kNodeId}) {
+    throw Refusal(ErrorCode::kInvalidReplicaAssignment, "the only broker is {}", kNodeId);
+  }
+}
+
+template <typename Result>
+struct ResultsResponse {
+  std::vector<Result> topics;
+
+  void Fields(auto& field) {
+    field(kNoThrottle);
+    field(topics);
+  }
+};
+
+template <typename Wanted>
+struct ChangeTopicsRequest {
+  std::vector<Wanted> topics;
+  int32_t timeout_ms = 0;
+  bool validate_only = false;
+
+  void Fields(auto& field) {
+    field(topics);
+    field(timeout_ms);
+    field(validate_only);
+  }
+};
+
+struct TopicToCreate {
+  struct Replicas {
+    PartitionId index;
+    std::vector<int32_t> brokers;
+
+    void Fields(auto& field) {
+      field(index);
+      field(brokers);
+    }
+  };
+
+  std::string name;
+  int32_t partitions = -1;
+  int16_t replication_factor = -1;
+  std::vector<Replicas> assignments;
+  std::vector<NamedValue> configs;
+
+  void Fields(auto& field) {
+    field(name);
+    field(partitions);
+    field(replication_factor);
+    field(assignments);
+    field(configs);
+  }
+};
+
+struct CreatedTopic {
+  struct Config : ConfigValue {
+    void Fields(auto& field) {
+      field(name);
+      field(value);
+      field(read_only);
+      field(source);
+      field(false);  // Whether it is sensitive.
+    }
+  };
+
+  std::string name;
+  Uuid id;
+  ErrorCode error = ErrorCode::kNone;
+  std::optional<std::string> message;
+  int32_t partitions = -1;
+  int16_t replication_factor = -1;
+  std::vector<Config> configs;
+
+  void Fields(auto& field) {
+    field(name);
+    field(id, Since(7));
+    field(error);
+    field(message);
+    field(partitions, Since(5));
+    field(replication_factor, Since(5));
+    field(configs, Since(5));
+  }
+};
+
+int32_t PartitionsOf(const TopicToCreate& wanted) {
+  if (wanted.replication_factor != 1 && wanted.replication_factor != -1) {
+    throw Refusal(ErrorCode::kInvalidReplicationFactor,
+                  "there is one broker, so the replication factor must be 1 or -1, not {}",
+                  wanted.replication_factor);
+  }
+  if (wanted.assignments.empty()) return wanted.partitions == -1 ? 1 : wanted.partitions;
+  for (const auto& replicas : wanted.assignments) RequireOneReplica(replicas.brokers);
+  return static_cast<int32_t>(wanted.assignments.size());
+}
+
+ResultsResponse<CreatedTopic> CreateTopics(const ChangeTopicsRequest<TopicToCreate>& request,
+                                           Call& call) {
+  RequireFewTopics(request.topics.size());
+  ResultsResponse<CreatedTopic> response;
+  for (const TopicToCreate& wanted : request.topics) {
+    CreatedTopic& result = response.topics.emplace_back(wanted.name);
+    Attempt(result, [&] {
+      const table::TableDefinition created =
+          queue::CreateTopic(call.store(), wanted.name, PartitionsOf(wanted),
+                             ToSettings(wanted.configs), request.validate_only);
+      result.id = created.uuid;
+      result.partitions = created.partitions;
+      result.replication_factor = 1;
+      result.configs = As<CreatedTopic::Config>(DescribeSettings(created));
+    });
+  }
+  return response;
+}
+
+struct TopicToGrow {
+  struct Replicas {
+    std::vector<int32_t> brokers;
+
+    void Fields(auto& field) { field(brokers); }
+  };
+
+  std::string name;
+  int32_t partitions = 0;
+  std::optional<std::vector<Replicas>> assignments;
+
+  void Fields(auto& field) {
+    field(name);
+    field(partitions);
+    field(assignments);
+  }
+};
+
+struct GrownTopic {
+  std::string name;
+  ErrorCode error = ErrorCode::kNone;
+  std::optional<std::string> message;
+
+  void Fields(auto& field) {
+    field(name);
+    field(error);
+    field(message);
+  }
+};
+
+ResultsResponse<GrownTopic> CreatePartitions(const ChangeTopicsRequest<TopicToGrow>& request,
+                                             Call& call) {
+  RequireFewTopics(request.topics.size());
+  ResultsResponse<GrownTopic> response;
+  for (const TopicToGrow& wanted : request.topics) {
+    Attempt(response.topics.emplace_back(wanted.name), [&] {
+      if (wanted.assignments) {
+        for (const auto& replicas : *wanted.assignments) RequireOneReplica(replicas.brokers);
+      }
+      queue::GrowTopic(call.store(), RequireTopic(*call.store().definitions(), wanted.name),
+                       wanted.partitions, request.validate_only);
+    });
+  }
+  return response;
+}
+
+struct TopicToDelete {
+  std::optional<std::string> name;
+  Uuid id;
+
+  void Fields(auto& field) {
+    field(name);
+    field(id, Since(6));
+  }
+};
+
+struct DeleteTopicsRequest {
+  std::vector<TopicToDelete> topics;
+  std::vector<std::string> names;
+  int32_t timeout_ms = 0;
+
+  void Fields(auto& field) {
+    field(topics, Since(6));
+    field(names, Until(5));
+    field(timeout_ms);
+  }
+};
+
+struct DeletedTopic {
+  TopicToDelete topic;
+  ErrorCode error = ErrorCode::kNone;
+  std::optional<std::string> message;
+
+  void Fields(auto& field) {
+    topic.Fields(field);
+    field(error);
+    field(message, Since(5));
+  }
+};
+
+ResultsResponse<DeletedTopic> DeleteTopics(DeleteTopicsRequest request, Call& call) {
+  for (std::string& name : request.names) request.topics.push_back({std::move(name)});
+  ResultsResponse<DeletedTopic> response;
+  for (const TopicToDelete& wanted : request.topics) {
+    DeletedTopic& result = response.topics.emplace_back(wanted);
+    Attempt(result, [&] {
+      const auto definitions = call.store().definitions();
+      const table::TablePtr table = wanted.name ? RequireTopic(*definitions, *wanted.name)
+                                                : definitions->FindTopic(wanted.id);
+      if (table == nullptr) throw Refusal(ErrorCode::kUnknownTopicId, "no topic has this id");
+      result.topic = {table->topic(), table->uuid()};
+      queue::DeleteTopic(call.store(), table);
+    });
+  }
+  return response;
+}
+
+struct PartitionToTruncate {
+  PartitionId index;
+  Offset start;  // -1: the end.
+
+  void Fields(auto& field) {
+    field(index);
+    field(start);
+  }
+};
+
+struct DeleteRecordsRequest {
+  Topics<PartitionToTruncate> topics;
+  int32_t timeout_ms = 0;
+
+  void Fields(auto& field) {
+    field(topics);
+    field(timeout_ms);
+  }
+};
+
+struct TruncatedPartition {
+  PartitionId index;
+  Offset start{-1};
+  ErrorCode error = ErrorCode::kNone;
+
+  void Fields(auto& field) {
+    field(index);
+    field(start);
+    field(error);
+  }
+};
+
+ResultsResponse<Topic<TruncatedPartition>> DeleteRecords(const DeleteRecordsRequest& request,
+                                                         Call& call) {
+  return {AnswerEach(request.topics, call, [&](const auto& table, const auto& asked) {
+    TruncatedPartition result{asked.index};
+    Attempt(result, [&] {
+      const queue::Extent extent = RequireExtent(table, asked.index, call);
+      const Offset start = asked.start == Offset(-1) ? extent.end : asked.start;
+      result.start = queue::DeleteRecords(call.queue(), *table, asked.index, start);
+    });
+    return result;
+  })};
+}
+
+}  // namespace
+
+Apis TopicAdminApis() {
+  return {{19, "CreateTopics", {2, 7}, 5, OnWorker<CreateTopics>},
+          {20, "DeleteTopics", {1, 6}, 4, OnWorker<DeleteTopics>},
+          {21, "DeleteRecords", {0, 2}, 2, OnWorker<DeleteRecords>},
+          {37, "CreatePartitions", {0, 3}, 2, OnWorker<CreatePartitions>}};
+}
+
+}  // namespace weir::kafka

@@ -1,0 +1,107 @@
+// How requests name topics and partitions, and what those names come to in the queue.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "kafka/call.h"
+#include "table/table.h"
+
+namespace weir::kafka {
+
+// The shape in which most messages list partitions.
+template <typename Partition>
+struct Topic {
+  std::string name;
+  std::vector<Partition> partitions;
+
+  void Fields(auto& field) {
+    field(name);
+    field(partitions);
+  }
+};
+
+template <typename Partition>
+using Topics = std::vector<Topic<Partition>>;
+
+struct PartitionError {
+  PartitionId index;
+  ErrorCode error = ErrorCode::kNone;
+
+  void Fields(auto& field) {
+    field(index);
+    field(error);
+  }
+};
+
+// Nothing if `table` is null or has no such partition.
+std::optional<queue::TopicPartition> FindPartition(const table::TablePtr& table, PartitionId index);
+
+// Throws a Refusal.
+table::TablePtr RequireTopic(const table::Definitions& definitions, std::string_view name);
+
+// For a client's idea of the leader epoch, which is -1 if it has none.
+ErrorCode CheckLeaderEpoch(int32_t epoch);
+
+// Throws a Refusal.
+queue::Extent RequireExtent(const table::TablePtr& table, PartitionId index, const Call& call,
+                            int32_t leader_epoch = -1);
+
+// Each leaves out what does not exist.
+std::set<queue::TopicPartition> FindPartitions(const Topics<PartitionId>& topics, const Call& call);
+Topics<PartitionId> NamePartitions(const std::set<queue::TopicPartition>& partitions,
+                                   const Call& call);
+
+// With `outcome` for each partition that has no error of its own.
+Topics<PartitionError> WithOutcome(Topics<PartitionError> topics, ErrorCode outcome);
+
+// Passes the names that it was given, in any letter case, or all if there were none.
+class NameFilter {
+ public:
+  explicit NameFilter(const std::vector<std::string>& names);
+  bool Passes(std::string_view name) const;
+
+ private:
+  std::set<std::string> folded_;
+};
+
+// Naming one thing many times must not make a response of any size. Keeps the order.
+template <typename Item, typename Key = std::identity>
+std::vector<Item> WithoutRepeats(const std::vector<Item>& items, Key key = {}) {
+  std::set<std::remove_cvref_t<std::invoke_result_t<Key, const Item&>>> seen;
+  std::vector<Item> distinct;
+  for (const Item& item : items) {
+    if (seen.insert(std::invoke(key, item)).second) distinct.push_back(item);
+  }
+  return distinct;
+}
+
+// `answer` gets each topic's table, or null, with each of its partitions.
+template <typename Partition, typename Answer>
+auto AnswerEach(const Topics<Partition>& topics, const Call& call, Answer answer) {
+  const auto definitions = call.store().definitions();
+  Topics<std::invoke_result_t<Answer, const table::TablePtr&, const Partition&>> answers;
+  for (const Topic<Partition>& topic : topics) {
+    const table::TablePtr table = definitions->FindTopic(topic.name);
+    auto& partitions = answers.emplace_back(topic.name).partitions;
+    partitions.reserve(topic.partitions.size());
+    for (const Partition& asked : topic.partitions) partitions.push_back(answer(table, asked));
+  }
+  return answers;
+}
+
+// Runs `work`, and puts what it throws in `result.error` and, if there is one, `result.message`.
+template <typename Result>
+void Attempt(Result& result, const auto& work) {
+  try {
+    work();
+  } catch (const Error& error) {
+    result.error = queue::CodeOf(error);
+    if constexpr (requires { result.message; }) result.message = error.what();
+  }
+}
+
+}  // namespace weir::kafka

@@ -1,0 +1,280 @@
+// The requests of idempotent and transactional producers, and those that show their transactions.
+#include "queue/transactions.h"
+
+#include "kafka/api.h"
+#include "kafka/members.h"
+
+namespace weir::kafka {
+namespace {
+
+using queue::Producer;
+using queue::TransactionProtocol;
+
+void ProducerFields(auto& field, Producer& producer, Versions versions = {}) {
+  field(producer.id, versions);
+  field(producer.epoch, versions);
+}
+
+void TransactionFields(auto& field, queue::TransactionRef& transaction) {
+  field(transaction.id);
+  ProducerFields(field, transaction.producer);
+}
+
+// Versions before `since` have no code for a fenced producer but this one.
+ErrorCode WithFencing(ErrorCode error, const Call& call, int16_t since) {
+  const bool unknown = error == ErrorCode::kProducerFenced && call.version() < since;
+  return unknown ? ErrorCode::kInvalidProducerEpoch : error;
+}
+
+TransactionProtocol ProtocolOf(const Call& call) {
+  return call.version() >= 5 ? TransactionProtocol::kSecond : TransactionProtocol::kFirst;
+}
+
+template <int16_t kProducerSince>
+struct ProducerResponse {
+  ErrorCode error = ErrorCode::kNone;
+  Producer producer;
+
+  void Fields(auto& field) {
+    field(kNoThrottle);
+    field(error);
+    ProducerFields(field, producer, Since(kProducerSince));
+  }
+};
+
+template <int16_t kProducerSince>
+queue::OnProducer ReplyTo(const CallPtr& call, int16_t fenced_since) {
+  return [call, fenced_since](ErrorCode error, Producer producer) {
+    call->Reply(
+        ProducerResponse<kProducerSince>{WithFencing(error, *call, fenced_since), producer});
+  };
+}
+
+struct PartitionsResponse {
+  Topics<PartitionError> topics;
+
+  void Fields(auto& field) {
+    field(kNoThrottle);
+    field(topics);
+  }
+};
+
+struct InitProducerIdRequest {
+  std::optional<std::string> transactional_id;
+  int32_t timeout_ms = 0;
+  Producer producer;
+
+  void Fields(auto& field) {
+    field(transactional_id);
+    field(timeout_ms);
+    ProducerFields(field, producer, Since(3));
+  }
+};
+
+void InitProducerId(const InitProducerIdRequest& request, const CallPtr& call) {
+  queue::Transactions& transactions = call->queue().transactions();
+  if (!request.transactional_id) return transactions.InitIdempotent(ReplyTo<0>(call, 4));
+  transactions.Init({*request.transactional_id, request.producer},
+                    std::chrono::milliseconds(request.timeout_ms), ReplyTo<0>(call, 4));
+}
+
+struct AddPartitionsRequest {
+  queue::TransactionRef transaction;
+  Topics<PartitionId> topics;
+
+  void Fields(auto& field) {
+    TransactionFields(field, transaction);
+    field(topics);
+  }
+};
+
+void AddPartitionsToTxn(const AddPartitionsRequest& request, const CallPtr& call) {
+  std::vector<queue::TopicPartition> partitions;
+  bool all_exist = true;
+  auto answers = AnswerEach(request.topics, *call, [&](const auto& table, PartitionId index) {
+    const auto partition = FindPartition(table, index);
+    if (partition) partitions.push_back(*partition);
+    all_exist &= partition.has_value();
+    return PartitionError{index,
+                          partition ? ErrorCode::kNone : ErrorCode::kUnknownTopicOrPartition};
+  });
+  const auto reply = [call, answers = std::move(answers)](ErrorCode error, Producer) {
+    call->Reply(PartitionsResponse{WithOutcome(answers, WithFencing(error, *call, 2))});
+  };
+  if (!all_exist) return reply(ErrorCode::kOperationNotAttempted, {});
+  call->queue().transactions().AddPartitions(request.transaction, partitions, reply);
+}
+
+struct AddOffsetsRequest {
+  queue::TransactionRef transaction;
+  std::string group;
+
+  void Fields(auto& field) {
+    TransactionFields(field, transaction);
+    field(group);
+  }
+};
+
+// Offsets are not kept in a partition, so there is none to add.
+void AddOffsetsToTxn(const AddOffsetsRequest& request, const CallPtr& call) {
+  call->queue().transactions().AddPartitions(request.transaction, {}, ReplyTo<kNever>(call, 2));
+}
+
+struct TxnOffsetCommitRequest {
+  queue::TransactionRef transaction;
+  queue::MemberRef member;
+  Topics<WireOffsetToCommit<2>> topics;
+
+  void Fields(auto& field) {
+    field(transaction.id);
+    field(member.group);
+    ProducerFields(field, transaction.producer);
+    field(member.generation, Since(3));
+    field(member.id, Since(3));
+    field(member.instance_id, Since(3));
+    field(topics);
+  }
+};
+
+void TxnOffsetCommit(TxnOffsetCommitRequest request, const CallPtr& call) {
+  request.transaction.protocol = ProtocolOf(*call);
+  const auto batch = std::make_shared<OffsetCommitBatch>(request.topics, *call);
+  call->queue().transactions().CommitOffsets(
+      request.transaction, request.member, batch->offsets(),
+      [call, batch](ErrorCode error, Producer) {
+        // Clients do not expect to be told here that another change is under way.
+        if (error == ErrorCode::kConcurrentTransactions)
+          error = ErrorCode::kCoordinatorNotAvailable;
+        call->Reply(PartitionsResponse{batch->Answers(WithFencing(error, *call, kNever))});
+      });
+}
+
+struct EndTxnRequest {
+  queue::TransactionRef transaction;
+  bool commit = false;
+
+  void Fields(auto& field) {
+    TransactionFields(field, transaction);
+    field(commit);
+  }
+};
+
+void EndTxn(EndTxnRequest request, const CallPtr& call) {
+  request.transaction.protocol = ProtocolOf(*call);
+  call->queue().transactions().End(request.transaction, request.commit, ReplyTo<5>(call, 2));
+}
+
+struct ListTransactionsRequest {
+  std::vector<std::string> states;
+  std::vector<ProducerId> producers;
+
+  void Fields(auto& field) {
+    field(states);
+    field(producers);
+  }
+};
+
+struct ListTransactionsResponse {
+  struct Listed {
+    std::string id;
+    ProducerId producer;
+    std::string_view state;
+
+    void Fields(auto& field) {
+      field(id);
+      field(producer);
+      field(state);
+    }
+  };
+
+  std::vector<std::string> unknown_states;
+  std::vector<Listed> transactions;
+
+  void Fields(auto& field) {
+    field(kNoThrottle);
+    field(ErrorCode::kNone);
+    field(unknown_states);
+    field(transactions);
+  }
+};
+
+std::string_view NameOf(queue::TransactionState::Phase phase) {
+  constexpr std::string_view kNames[] = {"Empty", "Ongoing", "CompleteCommit", "CompleteAbort"};
+  return kNames[static_cast<size_t>(phase)];
+}
+
+ListTransactionsResponse ListTransactions(const ListTransactionsRequest& request, Call& call) {
+  const NameFilter states(request.states);
+  const std::set<ProducerId> producers(request.producers.begin(), request.producers.end());
+  ListTransactionsResponse response;
+  for (const auto& [id, state] : call.queue().transactions().List()) {
+    if (states.Passes(NameOf(state.phase)) &&
+        (producers.empty() || producers.contains(state.producer.id))) {
+      response.transactions.push_back({id, state.producer.id, NameOf(state.phase)});
+    }
+  }
+  return response;
+}
+
+struct DescribeTransactionsRequest {
+  std::vector<std::string> ids;
+
+  void Fields(auto& field) { field(ids); }
+};
+
+struct DescribeTransactionsResponse {
+  struct Described {
+    ErrorCode error = ErrorCode::kNone;
+    std::string id;
+    queue::TransactionState state;
+    Topics<PartitionId> topics;
+
+    void Fields(auto& field) {
+      const bool ongoing = state.phase == queue::TransactionState::Phase::kOngoing;
+      field(error);
+      field(id);
+      field(NameOf(state.phase));
+      field(static_cast<int32_t>(state.timeout.count()));
+      field(ongoing ? ToMillis(state.since) : int64_t{-1});
+      ProducerFields(field, state.producer);
+      field(topics);
+    }
+  };
+
+  std::vector<Described> transactions;
+
+  void Fields(auto& field) {
+    field(kNoThrottle);
+    field(transactions);
+  }
+};
+
+DescribeTransactionsResponse DescribeTransactions(const DescribeTransactionsRequest& request,
+                                                  Call& call) {
+  const auto states = call.queue().transactions().List();
+  DescribeTransactionsResponse response;
+  for (const std::string& id : WithoutRepeats(request.ids)) {
+    const auto found = states.find(id);
+    if (found == states.end()) {
+      response.transactions.push_back({ErrorCode::kTransactionalIdNotFound, id});
+    } else {
+      response.transactions.push_back(
+          {ErrorCode::kNone, id, found->second, NamePartitions(found->second.partitions, call)});
+    }
+  }
+  return response;
+}
+
+}  // namespace
+
+Apis TransactionApis() {
+  return {{22, "InitProducerId", {0, 5}, 2, Later<InitProducerId>},
+          {24, "AddPartitionsToTxn", {0, 3}, 3, Later<AddPartitionsToTxn>},
+          {25, "AddOffsetsToTxn", {0, 4}, 3, Later<AddOffsetsToTxn>},
+          {26, "EndTxn", {0, 5}, 3, Later<EndTxn>},
+          {28, "TxnOffsetCommit", {0, 5}, 3, Later<TxnOffsetCommit>},
+          {65, "DescribeTransactions", {0, 0}, 0, OnWorker<DescribeTransactions>},
+          {66, "ListTransactions", {0, 0}, 0, OnWorker<ListTransactions>}};
+}
+
+}  // namespace weir::kafka

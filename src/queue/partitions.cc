@@ -1,0 +1,231 @@
+#include "queue/partitions.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "queue/batch_bytes.h"
+
+namespace weir::queue {
+namespace {
+
+// The bookkeeping of one hot batch, and the header of the request that it came in.
+constexpr size_t kHotOverheadBytes = 384;
+
+}  // namespace
+
+Extent Partitions::Partition::extent() const {
+  const Offset stable = open.empty() ? end : open.front().first_offset;
+  return {.start = start, .stable = std::max(start, stable), .end = end};
+}
+
+Batches Partitions::Partition::ReadHot(const ReadRequest& request) const {
+  const Offset limit = extent().ReadableEnd(request.isolation);
+  Batches batches;
+  size_t bytes = 0;
+  Offset reached = request.from;
+  auto next = std::ranges::upper_bound(hot, reached, {}, &ServedBatch::end);
+  for (; next != hot.end() && next->base <= reached && reached < limit; ++next) {
+    bytes += next->wire.size();
+    if (bytes > request.max_bytes && !batches.empty()) break;
+    if (!next->wire.empty()) batches.push_back(*next);
+    reached = next->end;
+  }
+  if (reached > (batches.empty() ? request.from : batches.back().end)) {
+    batches.push_back(GapMarker(reached));
+  }
+  return batches;
+}
+
+void Partitions::Partition::EndTransaction(ProducerId producer, bool commit) {
+  std::erase_if(open, [&](const OpenBatch& batch) {
+    if (batch.producer != producer) return false;
+    if (!commit) {
+      const auto found = std::ranges::lower_bound(hot, batch.first_offset, {}, &ServedBatch::base);
+      if (found != hot.end() && found->base == batch.first_offset) found->wire = {};
+    }
+    return true;
+  });
+}
+
+Partitions::Partitions(table::Store& store, size_t hot_bytes)
+    : max_hot_bytes_(hot_bytes),
+      following_(store.Follow([this](const table::Store::Partitions& tables) { Start(tables); },
+                              [this](const log::Record& record) { OnCommit(record); })) {}
+
+std::optional<Extent> Partitions::ExtentOf(TopicPartition partition) const {
+  const std::scoped_lock lock(mutex_);
+  const Partition* found = Find(partition);
+  return found != nullptr ? std::optional(found->extent()) : std::nullopt;
+}
+
+std::variant<Batches, OpenBatch, SettledRange> Partitions::Locate(
+    const ReadRequest& request) const {
+  const std::scoped_lock lock(mutex_);
+  const Partition* partition = Find(request.partition);
+  if (partition == nullptr) {
+    throw Error(ErrorKind::kNotFound, "the table was dropped, or has no partition {}",
+                request.partition.partition);
+  }
+  if (request.from >= partition->extent().ReadableEnd(request.isolation)) return Batches();
+  if (Batches hot = partition->ReadHot(request); !hot.empty()) return hot;
+
+  const auto open = std::ranges::upper_bound(
+      partition->open, request.from, {},
+      [](const OpenBatch& batch) { return batch.first_offset + batch.count; });
+  const bool any_open = open != partition->open.end();
+  if (any_open && open->first_offset <= request.from) return *open;
+  return SettledRange{.from = request.from,
+                      .limit = any_open ? open->first_offset : partition->end,
+                      .last_delete = topics_.at(request.partition.table).last_delete};
+}
+
+Version Partitions::version() const {
+  const std::scoped_lock lock(mutex_);
+  return version_;
+}
+
+std::shared_ptr<void> Partitions::Watch(std::span<const TopicPartition> partitions, Version seen,
+                                        std::function<void()> wake) {
+  std::unique_lock lock(mutex_);
+  auto waiter = std::make_shared<Waiter>();
+  for (const TopicPartition id : partitions) {
+    Partition* partition = Find(id);
+    if (partition == nullptr || partition->changed > seen) {
+      waiter.reset();
+      lock.unlock();
+      wake();
+      return nullptr;
+    }
+    std::erase_if(partition->waiters, [](const auto& earlier) { return earlier.expired(); });
+    partition->waiters.push_back(waiter);
+  }
+  waiter->wake = std::move(wake);
+  return waiter;
+}
+
+void Partitions::RaiseStart(TopicPartition partition, Offset start) {
+  const std::scoped_lock lock(mutex_);
+  if (Partition* found = Find(partition)) found->start = std::max(found->start, start);
+}
+
+std::map<ProducerId, std::vector<TopicPartition>> Partitions::OpenTransactions() const {
+  const std::scoped_lock lock(mutex_);
+  std::map<ProducerId, std::vector<TopicPartition>> transactions;
+  for (const auto& [table, topic] : topics_) {
+    for (TopicPartition id{.table = table}; const auto& partition : topic.partitions) {
+      for (const OpenBatch& batch : partition->open) {
+        std::vector<TopicPartition>& touched = transactions[batch.producer];
+        if (touched.empty() || touched.back() != id) touched.push_back(id);
+      }
+      ++id.partition;
+    }
+  }
+  return transactions;
+}
+
+void Partitions::Start(const table::Store::Partitions& tables) {
+  const std::scoped_lock lock(mutex_);
+  for (const auto& [table, states] : tables) {
+    for (const table::PartitionState& state : states) {
+      auto& partition = topics_[table].partitions.emplace_back(std::make_unique<Partition>());
+      partition->end = state.end_offset;
+      partition->open = state.open_batches;
+      std::ranges::sort(partition->open, {}, &OpenBatch::first_offset);
+    }
+  }
+}
+
+void Partitions::OnCommit(const log::Record& record) {
+  Wakes wakes;
+  {
+    const std::scoped_lock lock(mutex_);
+    version_ = record.version;
+    for (const log::Entry& entry : record.entries) {
+      switch (entry.kind) {
+        case log::EntryKind::kRecords:
+        case log::EntryKind::kEndTransaction:
+        case log::EntryKind::kWrite:
+          ApplyToPartition(entry, wakes);
+          break;
+        case log::EntryKind::kDelete:
+        case log::EntryKind::kDefineTable:
+        case log::EntryKind::kDropTable:
+          ApplyToTable(entry, wakes);
+          break;
+        default:
+          break;
+      }
+    }
+  }
+  for (const auto& wake : wakes) wake();
+}
+
+Partitions::Partition* Partitions::Find(TopicPartition partition) const {
+  const auto topic = topics_.find(partition.table);
+  const auto index = static_cast<size_t>(partition.partition.value());
+  if (topic == topics_.end() || index >= topic->second.partitions.size()) return nullptr;
+  return topic->second.partitions[index].get();
+}
+
+void Partitions::ApplyToPartition(const log::Entry& entry, Wakes& wakes) {
+  const TopicPartition id{entry.table, entry.partition};
+  Partition* partition = Find(id);
+  if (partition == nullptr) return;
+  const Offset first = entry.first_offset;
+  if (entry.kind == log::EntryKind::kEndTransaction) {
+    partition->end = first + 1;
+    partition->EndTransaction(entry.producer.id, table::Commits(entry));
+    AddHot(id, *partition, {.base = first, .end = partition->end});
+  } else if (entry.count > 0) {
+    partition->end = first + entry.count;
+  }
+  if (entry.kind == log::EntryKind::kRecords) {
+    if (IsTransactional(entry.payload.view())) {
+      partition->open.push_back({entry.producer.id, first, entry.count, entry.position});
+    }
+    AddHot(id, *partition, {.base = first, .end = partition->end, .wire = entry.payload});
+  }
+  MarkChanged(*partition, wakes);
+}
+
+void Partitions::ApplyToTable(const log::Entry& entry, Wakes& wakes) {
+  Topic& topic = topics_[entry.table];
+  if (entry.kind == log::EntryKind::kDefineTable) {
+    while (std::cmp_less(topic.partitions.size(), entry.count)) {
+      topic.partitions.push_back(std::make_unique<Partition>());
+    }
+  }
+  if (entry.kind == log::EntryKind::kDelete) {
+    topic.last_delete = version_;
+    for (const auto& partition : topic.partitions) partition->hot.clear();
+    return;
+  }
+  for (const auto& partition : topic.partitions) MarkChanged(*partition, wakes);
+  if (entry.kind == log::EntryKind::kDropTable) topics_.erase(entry.table);
+}
+
+void Partitions::MarkChanged(Partition& partition, Wakes& wakes) const {
+  partition.changed = version_;
+  for (const std::weak_ptr<Waiter>& weak : partition.waiters) {
+    const std::shared_ptr<Waiter> waiter = weak.lock();
+    if (waiter && waiter->wake) wakes.push_back(std::exchange(waiter->wake, nullptr));
+  }
+  partition.waiters.clear();
+}
+
+void Partitions::AddHot(TopicPartition id, Partition& partition, ServedBatch batch) {
+  hot_charges_.push_back({id, batch.end, batch.wire.size() + kHotOverheadBytes});
+  hot_bytes_ += hot_charges_.back().bytes;
+  partition.hot.push_back(std::move(batch));
+
+  for (; hot_bytes_ > max_hot_bytes_; hot_charges_.pop_front()) {
+    const HotCharge& oldest = hot_charges_.front();
+    hot_bytes_ -= oldest.bytes;
+    Partition* owner = Find(oldest.partition);
+    if (owner != nullptr && !owner->hot.empty() && owner->hot.front().end == oldest.end) {
+      owner->hot.pop_front();
+    }
+  }
+}
+
+}  // namespace weir::queue

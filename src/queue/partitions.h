@@ -1,0 +1,107 @@
+// Follows the log, and so knows where each partition ends, which of its transactions are open, and
+// its newest batches.
+//
+// Whatever it shows, a Pin taken afterwards shows too. Thread-safe.
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <span>
+#include <unordered_map>
+#include <variant>
+#include <vector>
+
+#include "queue/types.h"
+#include "table/store.h"
+
+namespace weir::queue {
+
+using OpenBatch = table::PartitionState::OpenBatch;
+
+// Offsets that no open transaction holds: each is a row of the table, or a gap for good.
+struct SettledRange {
+  Offset from;
+  Offset limit;
+  Version last_delete;  // The table's. What was rendered before it may be stale.
+};
+
+class Partitions {
+ public:
+  // Counts a batch as little more than its own bytes, so a producer's must not be a small slice of
+  // a larger buffer.
+  Partitions(table::Store& store, size_t hot_bytes);
+
+  std::optional<Extent> ExtentOf(TopicPartition partition) const;
+
+  // The answer, or else where to get it. Throws kNotFound.
+  std::variant<Batches, OpenBatch, SettledRange> Locate(const ReadRequest& request) const;
+
+  // As in Queue.
+  Version version() const;
+  std::shared_ptr<void> Watch(std::span<const TopicPartition> partitions, Version seen,
+                              std::function<void()> wake);
+
+  void RaiseStart(TopicPartition partition, Offset start);
+
+  // The partitions in which each producer has batches that no marker has ended.
+  std::map<ProducerId, std::vector<TopicPartition>> OpenTransactions() const;
+
+ private:
+  // `wake` is taken, under `mutex_`, by the first change.
+  struct Waiter {
+    std::function<void()> wake;
+  };
+  using Wakes = std::vector<std::function<void()>>;
+
+  struct Partition {
+    Offset start;
+    Offset end;
+    Version changed;
+    std::vector<OpenBatch> open;  // Rising.
+
+    // Rising, with holes where SQL wrote. One without bytes is a marker or was aborted.
+    std::deque<ServedBatch> hot;
+    std::vector<std::weak_ptr<Waiter>> waiters;
+
+    Extent extent() const;
+    Batches ReadHot(const ReadRequest& request) const;
+    void EndTransaction(ProducerId producer, bool commit);
+  };
+
+  struct Topic {
+    std::vector<std::unique_ptr<Partition>> partitions;
+    Version last_delete;
+  };
+
+  struct HotCharge {
+    TopicPartition partition;
+    Offset end;
+    size_t bytes = 0;
+  };
+
+  void Start(const table::Store::Partitions& tables);
+  void OnCommit(const log::Record& record);
+
+  // These need `mutex_`.
+  Partition* Find(TopicPartition partition) const;
+  void ApplyToPartition(const log::Entry& entry, Wakes& wakes);
+  void ApplyToTable(const log::Entry& entry, Wakes& wakes);
+  void MarkChanged(Partition& partition, Wakes& wakes) const;
+  void AddHot(TopicPartition id, Partition& partition, ServedBatch batch);
+
+  const size_t max_hot_bytes_;
+
+  mutable std::mutex mutex_;
+  Version version_;
+  std::unordered_map<TableId, Topic> topics_;
+  std::deque<HotCharge> hot_charges_;  // Oldest first, which is the order of eviction.
+  size_t hot_bytes_ = 0;
+
+  std::shared_ptr<void> following_;
+};
+
+}  // namespace weir::queue

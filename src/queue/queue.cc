@@ -1,0 +1,167 @@
+#include "queue/queue.h"
+
+#include <algorithm>
+#include <mutex>
+
+#include "base/executor.h"
+#include "base/text.h"
+#include "queue/cleaner.h"
+#include "queue/groups.h"
+#include "queue/partitions.h"
+#include "queue/replay.h"
+#include "queue/state_keys.h"
+#include "queue/transactions.h"
+#include "table/table.h"
+#include "table/transaction.h"
+
+namespace weir::queue {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr auto kExpiryInterval = 250ms;
+constexpr auto kCleaningInterval = 15s;
+
+// A raw table's rows are deleted this many to a commit.
+constexpr int64_t kTruncateStepOffsets = 1 << 20;
+
+}  // namespace
+
+struct Queue::Parts {
+  Parts(Queue& queue, table::Store& given_store, const QueueOptions& options)
+      : store(given_store),
+        partitions(store, options.hot_bytes),
+        replay(store, options.replay_bytes),
+        groups(store),
+        transactions(store, groups, partitions.OpenTransactions()),
+        cleaner(queue) {
+    for (const auto& [key, start] : store.ListState(kStartPrefix)) {
+      partitions.RaiseStart(PartitionIn(key), Offset(ParseInteger(start).value()));
+    }
+  }
+
+  Extent RequireExtent(TopicPartition partition) const {
+    const std::optional<Extent> extent = partitions.ExtentOf(partition);
+    if (!extent) throw Error(ErrorKind::kNotFound, "there is no partition {}", partition.partition);
+    return *extent;
+  }
+
+  TimeSearch SearchIn(TopicPartition partition, Isolation isolation) const {
+    const Extent extent = RequireExtent(partition);
+    return {SourcesOf(store, partition.table), partition.partition, extent.start,
+            extent.ReadableEnd(isolation)};
+  }
+
+  void Expire() {
+    groups.Expire();
+    transactions.Expire();
+  }
+
+  void Clean() {
+    const std::scoped_lock lock(cleaning);
+    cleaner.Run();
+    groups.offsets().EraseDroppedTables();
+    EraseKeysOfDroppedTables(store, kStartPrefix);
+  }
+
+  table::Store& store;
+  Partitions partitions;
+  Replay replay;
+  Groups groups;
+  Transactions transactions;
+  Cleaner cleaner;
+  std::mutex truncating;
+  std::mutex cleaning;
+  std::optional<PeriodicTask> expiry_task;
+  std::optional<PeriodicTask> cleaning_task;
+};
+
+Queue::Queue(table::Store& store, QueueOptions options)
+    : parts_(std::make_unique<Parts>(*this, store, options)) {
+  if (!options.background_work) return;
+  parts_->expiry_task.emplace("queue-expiry", kExpiryInterval, [this] { parts_->Expire(); });
+  parts_->cleaning_task.emplace("queue-cleaner", kCleaningInterval, [this] { parts_->Clean(); });
+}
+
+Queue::~Queue() {
+  parts_->cleaner.Stop();
+  parts_->cleaning_task.reset();
+  parts_->expiry_task.reset();
+}
+
+Groups& Queue::groups() { return parts_->groups; }
+
+Transactions& Queue::transactions() { return parts_->transactions; }
+
+table::Store& Queue::store() const { return parts_->store; }
+
+std::optional<Extent> Queue::ExtentOf(TopicPartition partition) const {
+  return parts_->partitions.ExtentOf(partition);
+}
+
+std::optional<Batches> Queue::Read(const ReadRequest& request, Effort effort) {
+  auto place = parts_->partitions.Locate(request);
+  if (auto* hot = std::get_if<Batches>(&place)) return std::move(*hot);
+  if (effort == Effort::kHot) return std::nullopt;
+  if (const auto* open = std::get_if<OpenBatch>(&place)) {
+    return Batches{{open->first_offset, open->first_offset + open->count,
+                    store().ReadPayload(open->position)}};
+  }
+  return parts_->replay.Read(request.partition, std::get<SettledRange>(place), request.max_bytes,
+                             effort == Effort::kAny);
+}
+
+Version Queue::version() const { return parts_->partitions.version(); }
+
+std::shared_ptr<void> Queue::Watch(std::span<const TopicPartition> partitions, Version seen,
+                                   std::function<void()> wake) {
+  return parts_->partitions.Watch(partitions, seen, std::move(wake));
+}
+
+std::optional<TimedOffset> Queue::FindTime(TopicPartition partition, int64_t timestamp_ms,
+                                           Isolation isolation) {
+  return parts_->SearchIn(partition, isolation).FirstAtOrAfter(store().files(), timestamp_ms);
+}
+
+std::optional<TimedOffset> Queue::FindLatestTime(TopicPartition partition, Isolation isolation) {
+  return parts_->SearchIn(partition, isolation).Latest(store().files());
+}
+
+Offset Queue::Truncate(TopicPartition partition, Offset start) {
+  const std::scoped_lock lock(parts_->truncating);
+  const Extent extent = parts_->RequireExtent(partition);
+  start = std::min(start, extent.end);
+  Offset reached = extent.start;
+  while (reached < start) {
+    table::Transaction transaction(store());
+    const table::TablePtr table = transaction.definitions()->FindTable(partition.table);
+    if (table != nullptr &&
+        table->CurrentLayout(table::Side::kRows).format == codec::Format::kRaw) {
+      std::vector<table::RowId> rows;
+      for (const Offset step = std::min(start, reached + kTruncateStepOffsets); reached < step;
+           ++reached) {
+        rows.push_back(table::MakeRowId(partition.partition, reached));
+      }
+      transaction.Delete(table, rows);
+    } else {
+      reached = start;
+    }
+    transaction.Add(table::StateEntry(std::string(kStartPrefix) + KeyOf(partition),
+                                      std::to_string(reached.value())));
+    transaction.Commit();
+    parts_->partitions.RaiseStart(partition, reached);
+  }
+  return reached;
+}
+
+void Queue::Maintain() {
+  parts_->Expire();
+  parts_->transactions.AwaitWrites();
+  parts_->Clean();
+}
+
+void Queue::CleanSoon() {
+  if (parts_->cleaning_task) parts_->cleaning_task->Wake();
+}
+
+}  // namespace weir::queue

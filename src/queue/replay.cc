@@ -1,0 +1,205 @@
+#include "queue/replay.h"
+
+#include <algorithm>
+#include <iterator>
+
+#include "codec/renderer.h"
+#include "iceberg/parquet_reader.h"
+#include "queue/batch_bytes.h"
+#include "table/table.h"
+
+namespace weir::queue {
+namespace {
+
+constexpr int64_t kWindowOffsets = 65'536;
+constexpr size_t kMaxRenderedBytes = 1_MiB;
+
+// A row group, or a source in memory, that has no row of the partition before `first`.
+struct Piece {
+  const table::Source* source = nullptr;
+  Offset first;
+  int row_group = 0;
+  int64_t first_position = 0;
+};
+
+// The visible rows of one piece with ids in [from, limit), in order.
+class Run {
+ public:
+  Run(const Piece& piece, std::shared_ptr<const IndexedRows> rows, table::RowId from,
+      table::RowId limit)
+      : piece_(piece),
+        rows_(std::move(rows)),
+        next_(std::ranges::lower_bound(rows_->rows, from, {}, &IndexedRows::Row::id)),
+        end_(std::ranges::lower_bound(rows_->rows, limit, {}, &IndexedRows::Row::id)) {
+    SkipHidden();
+  }
+
+  bool done() const { return next_ == end_; }
+  Offset offset() const { return table::OffsetOf(next_->id); }
+
+  // Valid until the next call.
+  codec::Record& Take() {
+    const IndexedRows::Row row = *next_++;
+    SkipHidden();
+    if (renderer_ == nullptr || row.batch != rendered_batch_) {
+      renderer_ =
+          std::make_unique<codec::Renderer>(piece_.source->layout, rows_->batches[row.batch]);
+      rendered_batch_ = row.batch;
+    }
+    return renderer_->Render(row.index);
+  }
+
+ private:
+  void SkipHidden() {
+    while (!done() && IsHidden(*piece_.source, piece_.first_position + rows_->PositionOf(*next_))) {
+      ++next_;
+    }
+  }
+
+  Piece piece_;
+  std::shared_ptr<const IndexedRows> rows_;
+  std::vector<IndexedRows::Row>::const_iterator next_;
+  std::vector<IndexedRows::Row>::const_iterator end_;
+  std::unique_ptr<codec::Renderer> renderer_;
+  int32_t rendered_batch_ = 0;
+};
+
+}  // namespace
+
+// One read. A piece is opened only when the merge reaches its first offset.
+class Replay::Merge {
+ public:
+  Merge(Replay& replay, TopicPartition partition, const SettledRange& range, bool may_decode)
+      : replay_(replay),
+        sources_(SourcesOf(replay.store_, partition.table)),
+        partition_(partition.partition),
+        from_(range.from),
+        limit_(range.limit),
+        may_decode_(may_decode) {
+    NarrowToWindow();
+    for (const table::Source& source : sources_) {
+      if (MayHold(source, partition_, from_, limit_)) AddPieces(source);
+    }
+    std::ranges::sort(waiting_, std::greater(), &Piece::first);
+  }
+
+  // Empty if the first record is in a row group that may not be decoded.
+  Batches Render(size_t max_bytes) {
+    Run* run = NextRun();
+    if (run == nullptr) return waiting_.empty() ? Batches{GapMarker(limit_)} : Batches();
+
+    const Offset base = run->offset();
+    Offset end = base;
+    codec::RecordBatchBuilder builder(base);
+    for (; run != nullptr; run = NextRun()) {
+      const size_t size_before = builder.size_bytes();
+      end = run->offset() + 1;
+      codec::Record& record = run->Take();
+      record.offset_delta = static_cast<int32_t>(end - 1 - base);
+      builder.Add(record);
+      // The next record is taken to be as large as this one, so that none is rendered in vain.
+      if (2 * builder.size_bytes() - size_before > max_bytes) break;
+    }
+    Batches batches = {{base, end, Buffer(std::move(builder).Finish())}};
+    if (run == nullptr && waiting_.empty() && end < limit_) batches.push_back(GapMarker(limit_));
+    return batches;
+  }
+
+ private:
+  // The window starts where the rows do, so one read crosses a gap of any length.
+  void NarrowToWindow() {
+    Offset first = limit_;
+    for (const table::Source& source : sources_) {
+      if (MayHold(source, partition_, from_, limit_)) {
+        first = std::min(first, source.bounds.min_offset);
+      }
+    }
+    limit_ = std::min(limit_, std::max(first, from_) + kWindowOffsets);
+  }
+
+  void AddPieces(const table::Source& source) {
+    if (source.file == nullptr) {
+      waiting_.push_back({.source = &source, .first = source.bounds.min_offset});
+      return;
+    }
+    const auto index = replay_.indexes_.Get(source.file->location, [&] {
+      return std::make_shared<FileIndex>(replay_.store_.files(), source);
+    });
+    for (const FileIndex::Span& span :
+         std::ranges::equal_range(index->spans, partition_, {}, &FileIndex::Span::partition)) {
+      if (span.first < limit_ && span.last >= from_) {
+        waiting_.push_back({&source, span.first, span.row_group, span.first_position});
+      }
+    }
+  }
+
+  // The run with the lowest offset. Null at the end of the window, or at a piece that stays shut.
+  Run* NextRun() {
+    while (true) {
+      std::erase_if(runs_, [](const Run& run) { return run.done(); });
+      const auto lowest = std::ranges::min_element(runs_, {}, &Run::offset);
+      Run* run = lowest != runs_.end() ? &*lowest : nullptr;
+      if (waiting_.empty() || (run != nullptr && run->offset() < waiting_.back().first)) return run;
+      if (!Open(waiting_.back())) return nullptr;
+      waiting_.pop_back();
+    }
+  }
+
+  bool Open(const Piece& piece) {
+    const table::RowId from = table::MakeRowId(partition_, from_);
+    const table::RowId limit = table::MakeRowId(partition_, limit_);
+    auto rows = piece.source->file != nullptr
+                    ? RowGroupOf(piece)
+                    : std::make_shared<const IndexedRows>(piece.source->open(), from, limit);
+    if (rows == nullptr) return false;
+    runs_.emplace_back(piece, std::move(rows), from, limit);
+    return true;
+  }
+
+  std::shared_ptr<const IndexedRows> RowGroupOf(const Piece& piece) {
+    const std::string& location = piece.source->file->location;
+    return replay_.row_groups_.Get({location, piece.row_group}, [&] {
+      if (!may_decode_) return std::shared_ptr<IndexedRows>();
+      iceberg::ParquetReader reader(replay_.store_.files(), location);
+      return std::make_shared<IndexedRows>(
+          reader.Read(piece.source->layout.schema->arrow(), piece.row_group), table::RowId(),
+          table::RowId::Max());
+    });
+  }
+
+  Replay& replay_;
+  const std::vector<table::Source> sources_;
+  const PartitionId partition_;
+  const Offset from_;
+  Offset limit_;
+  const bool may_decode_;
+  std::vector<Piece> waiting_;  // The lowest first offset last.
+  std::vector<Run> runs_;
+};
+
+std::vector<table::Source> SourcesOf(table::Store& store, TableId table) {
+  const table::Pin pin = store.PinLatest();
+  const table::TablePtr found = pin.definitions().FindTable(table);
+  if (found == nullptr) throw Error(ErrorKind::kNotFound, "the table was dropped");
+  std::vector<table::Source> sources = found->Read(pin, table::Side::kRows).sources;
+  std::ranges::move(found->Read(pin, table::Side::kErrors).sources, std::back_inserter(sources));
+  return sources;
+}
+
+Replay::Replay(table::Store& store, size_t cache_bytes)
+    : store_(store),
+      indexes_(cache_bytes / 16),
+      row_groups_(cache_bytes / 16 * 13),
+      rendered_(cache_bytes / 16 * 2) {}
+
+std::optional<Batches> Replay::Read(TopicPartition partition, const SettledRange& range,
+                                    size_t max_bytes, bool may_decode) {
+  max_bytes = std::min(max_bytes, kMaxRenderedBytes);
+  const auto rendered = rendered_.Get({partition, range.from, range.last_delete, max_bytes}, [&] {
+    Batches batches = Merge(*this, partition, range, may_decode).Render(max_bytes);
+    return batches.empty() ? nullptr : std::make_shared<Rendered>(std::move(batches));
+  });
+  return rendered != nullptr ? std::optional(rendered->batches) : std::nullopt;
+}
+
+}  // namespace weir::queue

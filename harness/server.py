@@ -5,7 +5,8 @@ import os
 import re
 import signal
 import subprocess
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self
 
@@ -24,6 +25,16 @@ def weir_environment(extra: Mapping[str, str] | None = None) -> dict[str, str]:
     """This process's variables, less those by which a developer's settings could reach Weir."""
     kept = {k: v for k, v in os.environ.items() if not k.startswith(("WEIR_", "PG"))}
     return kept | dict(extra or {})
+
+
+def is_sanitized() -> bool:
+    """Such a build takes several times the memory."""
+    return re.search(rb"lib[at]san\.so", weir_binary().read_bytes()[: 1 << 24]) is not None
+
+
+def peak_memory_bytes(pid: int) -> int:
+    [kibibytes] = re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())
+    return int(kibibytes) * 1024
 
 
 def run_weir(
@@ -46,6 +57,21 @@ def run_weir(
     if (check and result.returncode != 0) or SANITIZER_REPORT.search(result.stderr):
         raise RuntimeError(f"weir {arguments} exited with {result.returncode}:\n{result.stderr}")
     return result
+
+
+@contextmanager
+def spawn_weir(
+    *arguments: str | Path, env: Mapping[str, str] | None = None
+) -> Iterator[subprocess.Popen[bytes]]:
+    """A command that runs beside the caller, with its streams piped, and never outlives it."""
+    pipe = subprocess.PIPE
+    with subprocess.Popen(
+        [weir_binary(), *arguments], stdin=pipe, stdout=pipe, stderr=pipe, env=weir_environment(env)
+    ) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
 
 
 class Server:
@@ -108,6 +134,10 @@ class Server:
     def address(self, door: str) -> tuple[str, int]:
         host, _, port = self.endpoints[door].rpartition(":")
         return host, int(port)
+
+    def peak_memory_bytes(self) -> int:
+        """The kernel's high-water mark of the resident set, which misses no spike."""
+        return peak_memory_bytes(self.pid)
 
     def log(self) -> str:
         return self.log_path.read_text(errors="replace")

@@ -1,0 +1,46 @@
+"""Runs the named benchmarks, or all, and prints each figure beside its target."""
+
+import argparse
+import os
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from bench.figures import Figure, describe_machine
+from bench.ingest import ingest
+from bench.memory import memory
+from bench.visibility import visibility
+from bench.workload import Workload
+
+BENCHMARKS: dict[str, Callable[[Workload], Iterator[Figure]]] = {
+    run.__name__: run for run in (ingest, visibility, memory)
+}
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
+    parser.add_argument("names", nargs="*", choices=list(BENCHMARKS))
+    parser.add_argument("--records", type=int, default=5_000_000, help="in each run of a producer")
+    parser.add_argument("--seconds", type=float, default=30, help="of each latency measurement")
+    parser.add_argument("--runs", type=int, default=3, help="of which the median is shown")
+    parser.add_argument(
+        "--directory", type=Path, default=Path("build"), help="on the disk that is to be measured"
+    )
+    arguments = parser.parse_args()
+    os.environ["NO_PROXY"] = os.environ["no_proxy"] = "127.0.0.1"
+
+    print(describe_machine())
+    missed = False
+    with tempfile.TemporaryDirectory(prefix="bench-", dir=arguments.directory) as directory:
+        workload = Workload(Path(directory), arguments.records, arguments.seconds, arguments.runs)
+        for name in arguments.names or BENCHMARKS:
+            print(f"\n{name}: {BENCHMARKS[name].__doc__}", flush=True)
+            for figure in BENCHMARKS[name](workload):
+                print(figure, flush=True)
+                missed |= figure.missed
+    return 1 if missed else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,5 +1,6 @@
 """Tables and expected values that every Iceberg engine is checked against."""
 
+import json
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
 from uuid import UUID
@@ -67,6 +68,10 @@ def typed_rows(types):
         {"id": 1} | {f"c_{name}": value for name, (_, _, value) in types.items()},
         {"id": 2} | {f"c_{name}": None for name in types},
     ]
+
+
+def numbered(numbers):
+    return [json.dumps({"n": n}) for n in numbers]
 
 
 def user_columns(row):

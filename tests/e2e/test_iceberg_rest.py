@@ -15,6 +15,7 @@ from lake_cases import (
     TYPES,
     create_typed_table,
     leaves,
+    numbered,
     typed_rows,
     user_columns,
 )
@@ -42,10 +43,6 @@ def rows(table, **options):
 
 def column(table, name, **options):
     return sorted(row[name] for row in rows(table, **options))
-
-
-def numbered(numbers):
-    return [json.dumps({"n": n}) for n in numbers]
 
 
 def operations(table):

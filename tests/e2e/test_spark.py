@@ -12,6 +12,7 @@ from lake_cases import (
     TYPES,
     create_typed_table,
     leaves,
+    numbered,
     typed_rows,
     user_columns,
 )
@@ -61,10 +62,6 @@ def tuples(spark, query):
 
 def dicts(spark, query):
     return [row.asDict(recursive=True) for row in spark.sql(query).collect()]
-
-
-def numbered(numbers):
-    return [json.dumps({"n": n}) for n in numbers]
 
 
 # In these queries, MILLIS stands for the engine's own function from a time to epoch milliseconds.

@@ -42,7 +42,7 @@ std::string_view ClickEvents::Next() {
   char* end = fmt::format_to(
       text_.data(),
       FMT_COMPILE(R"({{"ts":"{}.{:03}Z","event_id":{},"user_id":{},"session":"{:08x}",)"
-                  R"("action":"{}","url":"/shop/{}/item-{}","referrer":"{}","country":"{}",)"
+                  R"("action":"{}","url":"/browse/{}/item-{}","referrer":"{}","country":"{}",)"
                   R"("device":"{}","duration_ms":{})"),
       second_, time_ms_ % 1000, event_id_++, visit.user_id, visit.session, action,
       kCategories[product % kCategories.size()], product, visit.referrer, visit.country,

@@ -20,6 +20,7 @@
 #include "server/listeners.h"
 #include "server/machine.h"
 #include "server/memory_plan.h"
+#include "server/system_views.h"
 #include "sql/engine.h"
 #include "table/store.h"
 
@@ -36,7 +37,8 @@ class Services {
         engine_(store, queue_,
                 {.memory_bytes = plan.query_bytes,
                  .threads = plan.query_threads,
-                 .spill_directory = directory.spill_path()}),
+                 .spill_directory = directory.spill_path(),
+                 .system_views = SystemViews(queue_)}),
         postgres_(SqlListeners(listeners), engine_, {.max_held_bytes = plan.postgres_bytes}) {
     if (listeners.http) http_.emplace(std::move(*listeners.http), store);
     if (listeners.kafka) {

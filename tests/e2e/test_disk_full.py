@@ -1,0 +1,86 @@
+"""A full disk refuses writes, loses nothing acknowledged, and reads go on."""
+
+import itertools
+import os
+import random
+import shutil
+import signal
+import subprocess
+
+import psycopg
+import pytest
+
+from harness import Server, kafka, lake, run_weir, sql
+
+NO_RETRIES = {"enable.idempotence": False, "retries": 0}
+
+
+@pytest.fixture
+def small_disk(tmp_path):
+    (disk := tmp_path / "disk").mkdir()
+    command = ["mount", "-t", "tmpfs", "-o", "size=256m", "weir-test", disk]
+    mounted = subprocess.run(command, capture_output=True, text=True, check=False)
+    if mounted.returncode != 0:
+        pytest.skip(f"cannot mount a small tmpfs: {mounted.stderr.strip()}")
+    yield disk
+    subprocess.run(["umount", disk], check=True)
+
+
+def fill(disk, leaving_bytes):
+    """Grows or shrinks one file until just that much is free."""
+    with (disk / "ballast").open("wb") as ballast:
+        os.posix_fallocate(ballast.fileno(), 0, shutil.disk_usage(disk).free - leaving_bytes)
+
+
+def produce_until_refused(server):
+    """The values that were acknowledged, and the refusal. They compress too little to flush."""
+    values, noise = [], random.Random(1)
+    client = kafka.producer(server, NO_RETRIES)
+    outcomes = []
+    for n in itertools.count():
+        value = b'{"n":%d,"noise":"%s"}' % (n, noise.randbytes(200_000).hex().encode())
+        client.produce("t", value, on_delivery=lambda error, _: outcomes.append(error))
+        assert client.flush(120) == 0
+        if outcomes[-1] is not None:
+            return values, outcomes[-1]
+        values.append(value)
+
+
+def test_a_full_disk(small_disk, tmp_path):
+    with Server(tmp_path, data=small_disk / "data") as server:
+        kafka.produce(server, "t", values := [b'{"n":-1,"noise":"flushed"}'])
+        sql.query(server, "ALTER TABLE t FLUSH")
+        fill(small_disk, leaving_bytes=20 << 20)
+        accepted, refusal = produce_until_refused(server)
+        assert len(accepted) > 10
+        values += accepted
+
+        def check_reads():
+            assert sql.scalar(server, "SELECT count(*) FROM t") == len(values)
+            assert [record.value for record in kafka.consume(server, "t")] == values
+
+        assert refusal.name() == "KAFKA_STORAGE_ERROR"
+        fill(small_disk, leaving_bytes=0)  # The log had kept some room for a flush.
+        for write in ("INSERT INTO t VALUES (0, repeat('x', 5_000_000))", "ALTER TABLE t FLUSH"):
+            with pytest.raises(psycopg.Error, match="No space left"):
+                sql.query(server, write)
+        check_reads()
+
+        os.kill(server.pid, signal.SIGTERM)
+        assert server.wait() == 1
+        assert "Nothing is lost" in server.log()
+
+        fill(small_disk, leaving_bytes=0)
+        count = ("sql", "--data", server.data, "--format", "csv", "-c", "SELECT count(*) n FROM t")
+        result = run_weir(*count, check=False)
+        assert result.stdout == f"n\n{len(values)}\n", result.stderr
+
+        fill(small_disk, leaving_bytes=64 << 10)  # For endpoints.json.
+        server.start()
+        check_reads()
+
+        (small_disk / "ballast").unlink()
+        kafka.produce(server, "t", more := [b'{"n":-3,"noise":"room again"}'])
+        values += more
+        check_reads()
+        assert lake.scan(server, "t").num_rows == len(values)

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "base/error.h"
 #include "base/ids.h"
 
 namespace weir::catalog {
@@ -30,8 +31,14 @@ struct Change {
 
 enum class CommitOutcome { kCommitted, kLostRace };
 
-// Thread-safe. Throws kUnavailable when the database cannot be read or written; a commit that threw
-// may still have happened, so look before deleting what it names.
+// A failure that is known to have changed nothing.
+class Refused : public Error {
+ public:
+  explicit Refused(std::string_view message) : Error(ErrorKind::kUnavailable, "{}", message) {}
+};
+
+// Thread-safe. Throws kUnavailable when the database cannot be read or written. Unless that is a
+// Refused, a commit that threw may still have happened, so look before deleting what it names.
 class Catalog {
  public:
   virtual ~Catalog() = default;

@@ -6,6 +6,7 @@
 
 #include "base/descriptor.h"
 #include "base/error.h"
+#include "catalog/catalog.h"
 
 namespace weir::catalog {
 namespace {
@@ -99,7 +100,9 @@ void Sqlite::Check(int code) const {
     cause += fmt::format(" ({})", DescribeErrno(number));
   }
   if (code == SQLITE_BUSY) cause += " by another program";
-  throw Error(ErrorKind::kUnavailable, "cannot use the catalog {}: {}", path_, cause);
+  const std::string message = fmt::format("cannot use the catalog {}: {}", path_, cause);
+  if (code == SQLITE_FULL || code == SQLITE_BUSY) throw Refused(message);
+  throw Error(ErrorKind::kUnavailable, "{}", message);
 }
 
 // After some failures SQLite has rolled back already.

@@ -136,7 +136,10 @@ void LocalLog::Stage(Request& request) {
     return;
   }
   std::optional<AppendOutcome> answer = sequencer_.Check(request.entries);
-  if (!answer) answer = MakeRoom(request.entries);
+  if (!answer) {
+    answer = MakeRoom(request.entries);
+    if (answer) sequencer_.NoteRefusal(request.entries);
+  }
   if (answer) {
     group_.push_back({std::nullopt, std::move(*answer), std::move(request.on_done)});
     return;
@@ -150,6 +153,11 @@ void LocalLog::Stage(Request& request) {
 }
 
 std::optional<AppendOutcome> LocalLog::MakeRoom(const std::vector<Entry>& entries) {
+  for (const Entry& entry : entries) {
+    if (auto reason = AddsRows(entry) ? options_.refusal(entry.table) : std::nullopt) {
+      return AppendOutcome{.status = AppendStatus::kUnavailable, .reason = std::move(*reason)};
+    }
+  }
   if (segment_ && segment_->size_bytes() >= options_.segment_bytes) {
     CommitGroup();
     segment_.reset();

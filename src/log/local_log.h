@@ -27,6 +27,9 @@ class SegmentWriter;
 struct LocalLogOptions {
   std::string directory;
   uint64_t segment_bytes = 32_MiB;
+
+  // Why a table can take no rows now, if it cannot. Called on the log's thread.
+  std::function<std::optional<std::string>(TableId)> refusal = [](TableId) { return std::nullopt; };
 };
 
 class LocalLog final : public Log {

@@ -11,6 +11,9 @@ namespace {
 // Kafka's clients keep at most this many batches in flight, and may retry any of them.
 constexpr size_t kRecentBatches = 5;
 
+// In one partition.
+constexpr size_t kMaxRefused = 4096;
+
 // Sequences wrap from the largest int32 to zero.
 int32_t SequenceAfter(int32_t first, int64_t count) {
   return static_cast<int32_t>((first + count) % (int64_t{1} << 31));
@@ -93,8 +96,14 @@ std::optional<AppendOutcome> Sequencer::Check(const std::vector<Entry>& entries)
       return Refusal(AppendStatus::kUnknownTable, "the table or partition does not exist");
     }
     const auto producer = partition->producers.find(entry.producer.id);
-    if (producer == partition->producers.end()) continue;
-    if (auto answer = CheckSequence(producer->second, entry)) return answer;
+    if (producer != partition->producers.end()) {
+      if (auto answer = CheckSequence(producer->second, entry)) return answer;
+    } else if (const auto refused = partition->refused.find(entry.producer.id);
+               refused != partition->refused.end() &&
+               refused->second.epoch == entry.producer.epoch &&
+               refused->second.first_sequence < entry.producer.first_sequence) {
+      return Refusal(AppendStatus::kOutOfOrder, "an earlier batch of this producer was refused");
+    }
   }
   return std::nullopt;
 }
@@ -121,6 +130,16 @@ std::optional<AppendOutcome> Sequencer::CheckSequence(const Producer& producer,
   return Refusal(AppendStatus::kOutOfOrder,
                  fmt::format("producer {} sent sequence {}, but {} is next", stamp.id,
                              stamp.first_sequence, expected));
+}
+
+void Sequencer::NoteRefusal(const std::vector<Entry>& entries) {
+  for (const Entry& entry : entries) {
+    if (entry.kind != EntryKind::kRecords || entry.producer.id < ProducerId(0)) continue;
+    if (Find(entry) == nullptr) continue;
+    auto& refused = tables_[entry.table][entry.partition.value()].refused;
+    if (refused.size() == kMaxRefused) refused.erase(refused.begin());
+    refused[entry.producer.id] = entry.producer;
+  }
 }
 
 Record Sequencer::Sequence(std::vector<Entry> entries, Timestamp now) {
@@ -163,6 +182,7 @@ Offset Sequencer::Apply(const Entry& entry) {
   if (entry.producer.id < ProducerId(0)) return first;
 
   Producer& producer = partition.producers[entry.producer.id];
+  partition.refused.erase(entry.producer.id);
   producer.last_seen = time_;
   if (entry.producer.epoch > producer.epoch) {
     producer.epoch = entry.producer.epoch;

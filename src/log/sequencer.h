@@ -26,6 +26,10 @@ class Sequencer {
   // The answer for entries that must not be written, or nothing if they may be.
   std::optional<AppendOutcome> Check(const std::vector<Entry>& entries) const;
 
+  // For entries that passed Check() and found no room. A producer that is not known may start at
+  // any sequence, so without this its next batch could overtake the retry of this one.
+  void NoteRefusal(const std::vector<Entry>& entries);
+
   // For entries that passed Check().
   Record Sequence(std::vector<Entry> entries, Timestamp now);
 
@@ -53,6 +57,10 @@ class Sequencer {
   struct Partition {
     Offset end;
     std::map<ProducerId, Producer> producers;
+
+    // The first batches of unknown producers that were refused. Not saved: it matters only to
+    // batches in flight, and those end with the process.
+    std::map<ProducerId, ProducerStamp> refused;
   };
 
   static std::optional<AppendOutcome> CheckSequence(const Producer& producer, const Entry& entry);

@@ -107,7 +107,7 @@ class Optimizer::Impl {
     Add("remove-unused", 2s,
         {store, "remove the unused files", std::min<std::chrono::seconds>(options.grace, 1min),
          [grace = options.grace](table::Table& table) {
-           return table.RemoveUnusedFiles(grace) > 0;
+           return table.RemoveUnusedFiles(grace);
          }},
         options);
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 #include <unordered_set>
 
 #include "base/units.h"
@@ -39,9 +40,9 @@ void State::Apply(Rewrite& rewrite) {
   for (const Piece& piece : list) {
     if (is_input(piece)) collect(piece);
   }
-  for (const auto& [at, deletion] : later) {
-    for (Piece& output : rewrite.outputs) output.Delete(deletion);
-  }
+  const auto in_order = std::views::values(later);
+  const std::vector<DeletionPtr> deletions(in_order.begin(), in_order.end());
+  for (Piece& output : rewrite.outputs) output.Delete(deletions);
   const auto place = std::ranges::find_if(list, is_input) - list.begin();
   WEIR_ASSERT(std::erase_if(list, is_input) == inputs.size());
   list.insert(list.begin() + place, rewrite.outputs.begin(), rewrite.outputs.end());
@@ -70,9 +71,7 @@ void Contents::Add(Addition addition) {
   for (const Side side : kSides) {
     std::vector<Piece>& pieces = next.pieces[side];
     std::ranges::move(addition.pieces[side], std::back_inserter(pieces));
-    for (const DeletionPtr& deletion : addition.deletions) {
-      for (Piece& piece : pieces) piece.Delete(deletion);
-    }
+    for (Piece& piece : pieces) piece.Delete(addition.deletions);
     CoalesceTail(pieces);
   }
   Publish(std::move(next));

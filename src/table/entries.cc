@@ -34,6 +34,12 @@ bool IsTransactional(const log::Entry& entry) {
   return (LoadBigEndian<uint16_t>(&entry.payload.view()[kAttributesAt]) & kTransactionalBit) != 0;
 }
 
+log::Entry WithoutPayload(log::Entry entry) {
+  entry.payload = {};
+  entry.attachment.reset();
+  return entry;
+}
+
 log::Entry EndTransactionEntry(TableId table, PartitionId partition, log::ProducerStamp producer,
                                bool commit) {
   return {.kind = log::EntryKind::kEndTransaction,

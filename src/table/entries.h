@@ -20,6 +20,9 @@ inline constexpr size_t kAnyRecordsSize = size_t{1} << 31U;
 // Of a kRecords entry.
 bool IsTransactional(const log::Entry& entry);
 
+// What remains takes almost no memory, and says where the log has the payload.
+log::Entry WithoutPayload(log::Entry entry);
+
 // Of a kSetState entry.
 struct StateChange {
   std::string_view key;

@@ -9,6 +9,10 @@
 namespace weir::table {
 namespace {
 
+// A sweep reads every snapshot's manifest list, so a quiet table gets only one in each grace
+// period.
+constexpr int kCommitsPerSweep = 50;
+
 // Readable, and safe in a path and a URI. The table's id keeps it unique.
 std::string PathComponent(std::string_view name) {
   std::string safe(name.substr(0, 64));
@@ -180,20 +184,30 @@ void Flusher::Commit(PerSide<LakeSide> next, Outcome outcome) {
     next[side].Write(LayoutOf(*outcome.decoder, side).schema, context_.clock.Now(),
                      side == Side::kRows || side == outcome.must_exist, outcome.expire_through);
   }
-  in_doubt_ = true;
-  CommitToCatalog(next, outcome);
+  const auto keep_new_files = [&] {
+    for (const Side side : kSides) next[side].KeepNewFiles();
+  };
+  const bool was_in_doubt = in_doubt_.exchange(true);
+  try {
+    CommitToCatalog(next, outcome);
+  } catch (const catalog::Refused&) {
+    in_doubt_ = was_in_doubt;
+    throw;
+  } catch (...) {
+    keep_new_files();
+    throw;
+  }
+  keep_new_files();
+
+  // If this throws, the next flush starts from the old state again and replaces this commit.
+  contents_->Install(std::move(outcome.rewrites), outcome.flushed, context_.timeline.Horizon());
   {
     const std::scoped_lock lock(lakes_mutex_);
     lakes_ = std::move(next);
   }
   flushed_decoder_ = outcome.decoder;
-  try {
-    contents_->Install(std::move(outcome.rewrites), outcome.flushed, context_.timeline.Horizon());
-  } catch (const std::exception& error) {
-    Fatal(fmt::format("{} was flushed, but its new files cannot be read back: {}", name_,
-                      error.what()));
-  }
   in_doubt_ = false;
+  ++commits_since_sweep_;
   context_.on_tail_changed();
 }
 
@@ -216,19 +230,25 @@ void Flusher::CommitToCatalog(const PerSide<LakeSide>& next, const Outcome& outc
   }
   change.state[progress_key_] = progress.Serialize();
   if (context_.catalog.Commit(change) != catalog::CommitOutcome::kCommitted) {
-    throw Error(ErrorKind::kConflict, "another program changed {} in the catalog", name_);
+    throw catalog::Refused(fmt::format("another program changed {} in the catalog", name_));
   }
 }
 
-size_t Flusher::RemoveUnusedFiles(std::chrono::microseconds grace) {
+bool Flusher::RemoveUnusedFiles(std::chrono::microseconds grace) {
   const std::scoped_lock sweep_lock(sweep_mutex_);
+  const Timestamp now = context_.clock.Now();
+  if (commits_since_sweep_ < kCommitsPerSweep && std::chrono::abs(now - last_sweep_) < grace)
+    return true;
+  last_sweep_ = now;
+  commits_since_sweep_ = 0;
+
   std::set<std::string> unused;
   std::set<std::string> held;
   std::vector<iceberg::Table> tables;
   {
     // No commit is under way, so a file that is listed is in these tables, claimed, or garbage.
     const std::scoped_lock lock(commit_mutex_);
-    if (in_doubt_ || dropped_) return unused_since_.size() + (dropped_ ? 0 : 1);
+    if (in_doubt_ || dropped_) return !dropped_;
     for (const Side side : kSides) {
       for (const std::string& directory :
            {data_files_[side].directory(), LocationOf(location_, side) + "/metadata"}) {
@@ -251,7 +271,6 @@ size_t Flusher::RemoveUnusedFiles(std::chrono::microseconds grace) {
     }
   }
 
-  const Timestamp now = context_.clock.Now();
   std::map<std::string, Timestamp> waiting;
   for (const std::string& location : unused) {
     const Timestamp since = unused_since_.try_emplace(location, now).first->second;
@@ -263,7 +282,7 @@ size_t Flusher::RemoveUnusedFiles(std::chrono::microseconds grace) {
     }
   }
   unused_since_ = std::move(waiting);
-  return unused_since_.size() + held.size();
+  return !unused_since_.empty() || !held.empty();
 }
 
 }  // namespace weir::table

@@ -38,7 +38,7 @@ class Flusher {
   // These are as Table describes them.
   std::optional<iceberg::Table> Lake(Side side) const;
   void ExpireSnapshots(Timestamp time);
-  size_t RemoveUnusedFiles(std::chrono::microseconds grace);
+  bool RemoveUnusedFiles(std::chrono::microseconds grace);
 
   // The caller holds a Pin whose writes are decoded. So a deletion that comes during the merge
   // cannot settle, and is carried over.
@@ -46,6 +46,7 @@ class Flusher {
 
   // From now on the table's name in the catalog may be another's.
   void MarkDropped() { dropped_ = true; }
+  bool dropped() const { return dropped_; }
 
   // Whether the last commit failed, or the directory has moved, so that the catalog may point to
   // something else than Lake().
@@ -86,6 +87,8 @@ class Flusher {
 
   std::mutex sweep_mutex_;
   std::map<std::string, Timestamp> unused_since_;
+  Timestamp last_sweep_;
+  std::atomic<int> commits_since_sweep_ = 0;
 };
 
 }  // namespace weir::table

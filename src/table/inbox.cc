@@ -38,6 +38,18 @@ void Inbox::Add(Version version, Timestamp time, log::Entry entry) {
   writes_.push_back({version, time, std::move(entry), std::move(overhead)});
 }
 
+void Inbox::Shed() {
+  std::deque<Write> heavy;  // Freeing their memory calls waiting writers, so not under the lock.
+  std::unique_lock lock(mutex_);
+  step_ended_.wait(lock, [&] { return !decoding_; });
+  heavy.swap(writes_);
+  waiting_bytes_ = 0;
+  for (const Write& write : heavy) {
+    writes_.push_back({write.version, write.time, WithoutPayload(write.entry)});
+    waiting_bytes_ += WeightOf(writes_.back().entry);
+  }
+}
+
 size_t Inbox::waiting_bytes() const {
   const std::scoped_lock lock(mutex_);
   return waiting_bytes_;

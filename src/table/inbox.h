@@ -30,6 +30,9 @@ class Inbox {
   // the writes are still here.
   void DecodeThrough(Version version);
 
+  // Gives back the memory of the waiting writes, for when nothing may decode them soon.
+  void Shed();
+
   size_t waiting_bytes() const;
 
  private:

@@ -98,7 +98,7 @@ void LakeSide::Plan(std::span<const Piece> pieces, Version version, bool same_ro
   for (const Piece& piece : pieces) {
     const std::string& location = piece.file()->location;
     auto known = live_.extract(location);
-    if (!known) change.added.push_back(*piece.file());
+    if (!known) change.added.push_back(*new_files_.emplace_back(piece.file()));
     DeleteFile& deletes = known ? next.insert(std::move(known)).position->second : next[location];
 
     const Positions deleted = piece.DeletedBy(version);
@@ -132,14 +132,14 @@ void LakeSide::Write(const SchemaPtr& schema, Timestamp now, bool must_exist,
     files_->SyncDirectory(ToPath(data_files_->directory()));
   }
   const iceberg::Table base = table_ ? *table_ : iceberg::Table::Create(location_, uuid_, schema);
-  const iceberg::Update update{
-      .schema = schema, .snapshots = std::exchange(planned_, {}), .expire_through = expire_through};
-  table_ = base.Commit(*files_, now, update);
-  for (const iceberg::SnapshotChange& change : update.snapshots) {
-    for (const iceberg::DataFile& file : change.added) {
-      if (file.content == iceberg::Content::kData) data_files_->Keep(file);
-    }
-  }
+  table_ = base.Commit(*files_, now,
+                       {.schema = schema,
+                        .snapshots = std::exchange(planned_, {}),
+                        .expire_through = expire_through});
+}
+
+void LakeSide::KeepNewFiles() {
+  for (const FilePtr& file : std::exchange(new_files_, {})) data_files_->Keep(*file);
 }
 
 }  // namespace weir::table

@@ -35,6 +35,9 @@ class LakeSide {
   void Write(const SchemaPtr& schema, Timestamp now, bool must_exist,
              std::optional<Timestamp> expire_through);
 
+  // Once the catalog may point to what was written. Without this the new data files are removed.
+  void KeepNewFiles();
+
  private:
   struct DeleteFile {
     std::string location;
@@ -51,6 +54,7 @@ class LakeSide {
   // them.
   std::map<std::string, DeleteFile> live_;
   std::vector<iceberg::SnapshotChange> planned_;
+  std::vector<FilePtr> new_files_;
 };
 
 }  // namespace weir::table

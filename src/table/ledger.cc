@@ -8,12 +8,6 @@
 namespace weir::table {
 namespace {
 
-log::Entry WithoutPayload(log::Entry entry) {
-  entry.payload = {};
-  entry.attachment.reset();
-  return entry;
-}
-
 Version FlushedVersion(const Table& table) { return table.flusher().contents().Current()->flushed; }
 
 }  // namespace

@@ -53,7 +53,9 @@ void Pacer::OnWrite(const TablePtr& table) {
 void Pacer::OnDrop(const TablePtr& table) {
   const std::scoped_lock lock(mutex_);
   unflushed_.erase(table->id());
+  decode_failures_.erase(table->id());
   const auto release = [this, table] {
+    table->inbox().Shed();
     table->flusher().contents().LeaveBudget();
     OnTailChanged();
   };
@@ -83,7 +85,26 @@ void Pacer::Decode(const TablePtr& table) {
     found->second.decode_posted = false;
     found->second.undecoded_since.reset();
   }
-  table->inbox().DecodeThrough(context_.timeline.latest());
+  std::optional<std::string> failure;
+  try {
+    table->inbox().DecodeThrough(context_.timeline.latest());
+  } catch (const std::exception& error) {
+    failure = fmt::format("cannot decode the records of {}: {}", table->name(), error.what());
+  }
+  NoteDecode(table, failure);
+  if (failure) table->inbox().Shed();  // Or its writes would hold back those of all other tables.
+}
+
+void Pacer::NoteDecode(const TablePtr& table, std::optional<std::string> failure) {
+  const Timestamp now = context_.clock.Now();
+  const std::scoped_lock lock(mutex_);
+  if (!failure || table->flusher().dropped()) {
+    decode_failures_.erase(table->id());
+    return;
+  }
+  if (!decode_failures_.contains(table->id())) LogError("{}. They are safe in the log", *failure);
+  decode_failures_[table->id()] = std::move(*failure);
+  unflushed_.try_emplace(table->id(), table, now).first->second.undecoded_since = now;
 }
 
 size_t Pacer::FlushAtBytes() const {
@@ -103,30 +124,31 @@ void Pacer::OnTailChanged() {
   if (used >= FlushAtBytes()) wake_();
 }
 
-std::optional<std::string> Pacer::Refusal() const {
-  if (context_.tail_budget.used_bytes() <= context_.options.tail_bytes) return std::nullopt;
+std::optional<std::string> Pacer::Refusal(TableId table) const {
   const std::scoped_lock lock(mutex_);
-  return flush_failure_;
+  if (const auto failed = decode_failures_.find(table); failed != decode_failures_.end()) {
+    return failed->second;
+  }
+  return context_.tail_budget.used_bytes() > context_.options.tail_bytes ? flush_failure_
+                                                                         : std::nullopt;
 }
 
 TablePtr Pacer::TakeNextToFlush() {
   const Timestamp now = context_.clock.Now();
   const std::scoped_lock lock(mutex_);
-  if (unflushed_.empty() || (now < retry_at_ && retry_at_ - now <= kRetryDelay)) return nullptr;
-
-  auto next = unflushed_.end();
-  if (context_.tail_budget.used_bytes() >= FlushAtBytes()) {
-    size_t largest = 0;
-    for (auto at = unflushed_.begin(); at != unflushed_.end(); ++at) {
-      const size_t bytes = TailBytes(*at->second.table);
-      if (bytes > largest) std::tie(next, largest) = std::pair(at, bytes);
-    }
+  const bool too_large = context_.tail_budget.used_bytes() >= FlushAtBytes();
+  auto largest = unflushed_.end();
+  auto old = unflushed_.end();
+  size_t largest_bytes = 0;
+  for (auto at = unflushed_.begin(); at != unflushed_.end(); ++at) {
+    const Unflushed& unflushed = at->second;
+    const auto& failed_at = unflushed.flush_failed_at;
+    if (failed_at && std::chrono::abs(now - *failed_at) < kRetryDelay) continue;
+    if (std::chrono::abs(now - unflushed.since) >= context_.options.max_tail_age) old = at;
+    const size_t bytes = too_large ? TailBytes(*unflushed.table) : 0;
+    if (bytes > largest_bytes) std::tie(largest, largest_bytes) = std::pair(at, bytes);
   }
-  if (next == unflushed_.end()) {
-    next = std::ranges::find_if(unflushed_, [&](const auto& entry) {
-      return now - entry.second.since >= context_.options.max_tail_age;
-    });
-  }
+  const auto next = largest != unflushed_.end() ? largest : old;
   return next == unflushed_.end() ? nullptr : unflushed_.extract(next).mapped().table;
 }
 
@@ -139,7 +161,7 @@ void Pacer::FlushDue() {
     try {
       table->Flush();
     } catch (const std::exception& error) {
-      if (!context_.timeline.definitions()->FindTable(table->id())) continue;
+      if (table->flusher().dropped()) continue;
       failure = fmt::format("cannot flush {}: {}", table->name(), error.what());
     }
     NoteFlush(table, std::move(failure));
@@ -153,10 +175,14 @@ void Pacer::NoteFlush(const TablePtr& table, std::optional<std::string> failure)
   const std::scoped_lock lock(mutex_);
   if (failure) {
     if (!flush_failure_) LogError("{}. Its rows are safe in the log", *failure);
-    retry_at_ = now + kRetryDelay;
-    unflushed_.try_emplace(table->id(), table, now);
+    flush_failure_ = std::move(failure);
+    Unflushed& unflushed = unflushed_.try_emplace(table->id(), table, now).first->second;
+    unflushed.flush_failed_at = unflushed.undecoded_since = now;
+    return;
   }
-  flush_failure_ = std::move(failure);
+  decode_failures_.erase(table->id());
+  const auto failed = [](const auto& entry) { return entry.second.flush_failed_at.has_value(); };
+  if (flush_failure_ && std::ranges::none_of(unflushed_, failed)) flush_failure_.reset();
 }
 
 }  // namespace weir::table

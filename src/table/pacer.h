@@ -31,8 +31,8 @@ class Pacer {
   // Flushes the oldest tails, and the largest while they take too much together.
   void FlushDue();
 
-  // Why no more rows can be taken now, if none can.
-  std::optional<std::string> Refusal() const;
+  // Why the table can take no more rows now, if it cannot.
+  std::optional<std::string> Refusal(TableId table) const;
 
   // Waits for the decoding that has been started, and starts no more.
   void Stop();
@@ -43,6 +43,7 @@ class Pacer {
     Timestamp since;
     std::optional<Timestamp> undecoded_since;
     bool decode_posted = false;
+    std::optional<Timestamp> flush_failed_at;
   };
 
   bool ShortOfRoom() const;
@@ -50,6 +51,7 @@ class Pacer {
   void Decode(const TablePtr& table);
   size_t FlushAtBytes() const;
   TablePtr TakeNextToFlush();
+  void NoteDecode(const TablePtr& table, std::optional<std::string> failure);
   void NoteFlush(const TablePtr& table, std::optional<std::string> failure);
 
   Context& context_;
@@ -59,7 +61,7 @@ class Pacer {
   std::map<TableId, Unflushed> unflushed_;
   std::optional<Reservation> gate_;
   std::optional<std::string> flush_failure_;
-  Timestamp retry_at_;
+  std::map<TableId, std::string> decode_failures_;
   std::unique_ptr<ThreadPool> decoders_;
 };
 

@@ -43,14 +43,28 @@ RowBounds BoundsOf(const iceberg::DataFile& file) {
                     of(SystemColumn::kVersion));
 }
 
-bool MayHoldAny(const RowBounds& bounds, const std::vector<RowId>& rows) {
+RowBounds BoundsOf(const iceberg::ParquetReader& reader, int row_group, const RowBounds& file) {
+  const auto of = [&](SystemColumn column, auto min, auto max) {
+    return reader.Bounds(row_group, SystemField(column).id)
+        .value_or(iceberg::IntegerBounds{min.value(), max.value()});
+  };
+  return MakeBounds(of(SystemColumn::kPartition, file.min_partition, file.max_partition),
+                    of(SystemColumn::kOffset, file.min_offset, file.max_offset),
+                    of(SystemColumn::kVersion, file.min_version, file.max_version));
+}
+
+// The runs of `rows`, which rise, that lie within the bounds. None is empty.
+std::vector<std::span<const RowId>> Within(const RowBounds& bounds,
+                                           const std::vector<RowId>& rows) {
+  std::vector<std::span<const RowId>> runs;
   for (PartitionId partition = bounds.min_partition; partition <= bounds.max_partition;
        ++partition) {
-    const auto next = std::ranges::lower_bound(rows, MakeRowId(partition, bounds.min_offset));
-    if (next == rows.end()) return false;
-    if (*next <= MakeRowId(partition, bounds.max_offset)) return true;
+    const auto first = std::ranges::lower_bound(rows, MakeRowId(partition, bounds.min_offset));
+    if (first == rows.end()) break;
+    const auto end = std::upper_bound(first, rows.end(), MakeRowId(partition, bounds.max_offset));
+    if (first != end) runs.emplace_back(first, end);
   }
-  return false;
+  return runs;
 }
 
 Positions Share(std::vector<int64_t> positions) {
@@ -67,25 +81,34 @@ Positions Unite(const Positions& left, const Positions& right) {
 
 }  // namespace
 
-BatchStream Piece::Rows::Open(const std::shared_ptr<arrow::Schema>& columns) const {
-  if (batch) return StreamOf(batch->schema() == columns ? batch : Project(*batch, columns));
-  return iceberg::ParquetReader(*files, file->location).Read(columns);
+BatchStream Piece::Rows::Open() const {
+  if (batch) return StreamOf(batch);
+  return iceberg::ParquetReader(*files, file->location).Read(layout.schema->arrow());
 }
 
-void Piece::Rows::ForEach(const std::function<void(int64_t, RowId, Version)>& visit) const {
+void Piece::Rows::ForEach(const std::function<bool(const RowBounds&)>& wanted,
+                          const std::function<void(int64_t, RowId, Version)>& visit) const {
   static const auto kColumns = arrow::schema(
       ToArrow({SystemField(SystemColumn::kPartition), SystemField(SystemColumn::kOffset),
                SystemField(SystemColumn::kVersion)}));
-  const BatchStream next = Open(kColumns);
-  int64_t position = 0;
-  while (const Batch rows = next()) {
-    const auto partitions = Int32Column(*rows, 0);
-    const auto offsets = Int64Column(*rows, 1);
-    const auto versions = Int64Column(*rows, 2);
-    for (size_t i = 0; i < offsets.size(); ++i) {
-      visit(position++, MakeRowId(PartitionId(partitions[i]), Offset(offsets[i])),
-            Version(versions[i]));
+  const auto visit_all = [&](const BatchStream& next, int64_t position) {
+    while (const Batch rows = next()) {
+      const auto partitions = Int32Column(*rows, 0);
+      const auto offsets = Int64Column(*rows, 1);
+      const auto versions = Int64Column(*rows, 2);
+      for (size_t i = 0; i < offsets.size(); ++i) {
+        visit(position++, MakeRowId(PartitionId(partitions[i]), Offset(offsets[i])),
+              Version(versions[i]));
+      }
     }
+  };
+  if (!wanted(bounds)) return;
+  if (batch) return visit_all(StreamOf(Project(*batch, kColumns)), 0);
+
+  iceberg::ParquetReader reader(*files, file->location);
+  int64_t first = 0;
+  for (int group = 0; group < reader.row_group_count(); first += reader.RowCount(group++)) {
+    if (wanted(BoundsOf(reader, group, bounds))) visit_all(reader.Read(kColumns, group), first);
   }
 }
 
@@ -105,17 +128,33 @@ Piece::Piece(FileSystem& files, codec::Layout layout, FilePtr file, Positions de
   rows_ = std::make_shared<const Rows>(std::move(made));
 }
 
-void Piece::Delete(const DeletionPtr& deletion) {
-  if (!MayHoldAny(bounds(), deletion->rows)) return;
-  const Positions gone = DeletedBy(Version::Max());
-  std::vector<int64_t> found;
-  rows_->ForEach([&](int64_t position, RowId row, Version) {
-    if (std::ranges::binary_search(deletion->rows, row) &&
-        !(gone && std::ranges::binary_search(*gone, position))) {
-      found.push_back(position);
+void Piece::Delete(std::span<const DeletionPtr> deletions) {
+  if (deletions.empty()) return;
+
+  // The deleted rows within the bounds that were last asked about, and which deletion has each.
+  std::vector<std::pair<RowId, size_t>> candidates;
+  const auto gather = [&](const RowBounds& within) {
+    candidates.clear();
+    for (size_t i = 0; i < deletions.size(); ++i) {
+      for (const auto run : Within(within, deletions[i]->rows)) {
+        for (const RowId row : run) candidates.emplace_back(row, i);
+      }
     }
+    if (deletions.size() > 1) std::ranges::sort(candidates);
+    return !candidates.empty();
+  };
+  std::vector<std::vector<int64_t>> found(deletions.size());
+  std::optional<Positions> gone;
+  rows_->ForEach(gather, [&](int64_t position, RowId row, Version) {
+    const auto hit = std::ranges::lower_bound(candidates, std::pair(row, size_t{0}));
+    if (hit == candidates.end() || hit->first != row) return;
+    if (!gone) gone = DeletedBy(Version::Max());
+    if (*gone && std::ranges::binary_search(**gone, position)) return;
+    found[hit->second].push_back(position);
   });
-  if (!found.empty()) recent_.push_back({deletion, Share(std::move(found))});
+  for (size_t i = 0; i < deletions.size(); ++i) {
+    if (!found[i].empty()) recent_.push_back({deletions[i], Share(std::move(found[i]))});
+  }
 }
 
 std::vector<DeletionPtr> Piece::RecentDeletions() const {
@@ -142,11 +181,11 @@ Positions Piece::DeletedBy(Version version) const {
 
 Source Piece::At(Version version) const {
   Source source = Surviving(version);
-  if (bounds().max_version <= version) return source;
   std::vector<int64_t> later;
-  rows_->ForEach([&](int64_t position, RowId, Version written) {
-    if (written > version) later.push_back(position);
-  });
+  rows_->ForEach([&](const RowBounds& part) { return part.max_version > version; },
+                 [&](int64_t position, RowId, Version written) {
+                   if (written > version) later.push_back(position);
+                 });
   source.hidden = Unite(source.hidden, Share(std::move(later)));
   return source;
 }
@@ -154,17 +193,17 @@ Source Piece::At(Version version) const {
 Source Piece::Surviving(Version version) const {
   return {.layout = layout(),
           .file = file(),
-          .open = [rows = rows_] { return rows->Open(rows->layout.schema->arrow()); },
+          .open = [rows = rows_] { return rows->Open(); },
           .row_count = row_count(),
           .bounds = bounds(),
           .hidden = DeletedBy(version)};
 }
 
 void Hide(FileSystem& files, const DeletionPtr& deletion, Source& source) {
-  if (!MayHoldAny(source.bounds, deletion->rows)) return;
+  if (Within(source.bounds, deletion->rows).empty()) return;
   Piece piece = source.file ? Piece(files, source.layout, source.file)
                             : Piece(source.layout, source.open()());
-  piece.Delete(deletion);
+  piece.Delete({&deletion, 1});
   source.hidden = Unite(source.hidden, piece.DeletedBy(Version::Max()));
 }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <memory>
+#include <span>
 #include <vector>
 
 #include "base/file_system.h"
@@ -39,8 +40,8 @@ class Piece {
   size_t memory_bytes() const { return rows_->memory_bytes; }
   bool has_deletions() const { return settled_ || !recent_.empty(); }
 
-  // Marks the deletion's rows that are here and not marked yet. May read the file.
-  void Delete(const DeletionPtr& deletion);
+  // Marks the deletions' rows that are here and not marked yet. Oldest first. May read the file.
+  void Delete(std::span<const DeletionPtr> deletions);
 
   // Those not yet settled.
   std::vector<DeletionPtr> RecentDeletions() const;
@@ -66,10 +67,11 @@ class Piece {
     size_t memory_bytes = 0;
     RowBounds bounds;
 
-    BatchStream Open(const std::shared_ptr<arrow::Schema>& columns) const;
+    BatchStream Open() const;
 
-    // Visits each row's position, id and version.
-    void ForEach(const std::function<void(int64_t, RowId, Version)>& visit) const;
+    // Visits each row's position, id and version, in the row groups whose bounds are wanted.
+    void ForEach(const std::function<bool(const RowBounds&)>& wanted,
+                 const std::function<void(int64_t, RowId, Version)>& visit) const;
   };
 
   struct Removal {

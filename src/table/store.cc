@@ -41,7 +41,9 @@ Store::Parts::Parts(FileSystem& files, Clock& clock, catalog::Catalog& catalog,
                        .on_drop = [this](const TablePtr& table) { pacer.OnDrop(table); }}),
       last_checkpoint_attempt(clock.Now()) {
   log = std::make_unique<log::LocalLog>(
-      files, clock, log::LocalLogOptions{.directory = context.options.directory + "/wal"},
+      files, clock,
+      log::LocalLogOptions{.directory = context.options.directory + "/wal",
+                           .refusal = [this](TableId table) { return pacer.Refusal(table); }},
       ledger.cut(), [this](log::Record& record) { OnRecord(record); });
   ledger.FinishRecovery();
 }
@@ -97,11 +99,26 @@ void Store::Parts::RemoveDroppedTables() {
 }
 
 bool Store::Parts::CheckpointIsDue() const {
-  if (bytes_since_checkpoint == 0) return false;
   const auto waited = std::chrono::abs(context.clock.Now() - last_checkpoint_attempt.load());
-  if (log_is_full || checkpoint_failed) return waited >= 1s;
-  return bytes_since_checkpoint >= context.options.max_log_bytes ||
+  if (short_of_space || checkpoint_failed) return waited >= 1s;
+  if (bytes_since_checkpoint >= context.options.max_log_bytes) return true;
+  return (bytes_since_checkpoint > 0 || segments_were_kept) &&
          waited >= 5 * context.options.max_tail_age;
+}
+
+// Those that can be are flushed even if one cannot, so that their memory is freed.
+void Store::Parts::FlushAll(const Definitions& definitions) {
+  std::exception_ptr failure;
+  for (const TablePtr& table : definitions.Tables()) {
+    try {
+      table->Flush();
+    } catch (const Error&) {
+      // A drop follows the cut in the log, so recovery will not want that table's rows.
+      if (!table->flusher().dropped()) failure = std::current_exception();
+    }
+    pacer.FlushDue();  // With many tables this takes long, and a busy one must not wait for it.
+  }
+  if (failure) std::rethrow_exception(failure);
 }
 
 Store::Store(FileSystem& files, Clock& clock, catalog::Catalog& catalog, StoreOptions options)
@@ -140,16 +157,10 @@ TablePtr Store::FindOrCreateTopic(std::string_view topic) {
 
 void Store::Append(std::vector<log::Entry> entries,
                    std::function<void(log::AppendOutcome)> on_done) {
-  if (std::ranges::any_of(entries, log::AddsRows)) {
-    if (auto reason = parts_->pacer.Refusal()) {
-      on_done({.status = log::AppendStatus::kUnavailable, .reason = std::move(*reason)});
-      return;
-    }
-  }
   parts_->log->Append(std::move(entries),
                       [&parts = *parts_, on_done = std::move(on_done)](log::AppendOutcome outcome) {
                         if (outcome.status == log::AppendStatus::kUnavailable) {
-                          parts.log_is_full = true;
+                          parts.short_of_space = true;
                         }
                         on_done(std::move(outcome));
                       });
@@ -207,13 +218,7 @@ void Store::Checkpoint() {
       done(parts.ledger.PlanCheckpoint(std::move(cut)));
     });
   });
-  for (const TablePtr& table : plan.definitions->Tables()) {
-    try {
-      table->Flush();
-    } catch (const Error&) {
-      if (definitions()->FindTable(table->id())) throw;  // Or else its drop follows the cut.
-    }
-  }
+  parts.FlushAll(*plan.definitions);
   const auto outcome = parts.context.catalog.Commit(
       {.namespaces = definitions()->Namespaces(), .state = plan.state});
   WEIR_ASSERT(outcome == catalog::CommitOutcome::kCommitted);
@@ -221,8 +226,9 @@ void Store::Checkpoint() {
   parts.log->Trim(plan.version, plan.segments_to_keep);
 
   parts.bytes_since_checkpoint -= bytes;
+  parts.segments_were_kept = !plan.segments_to_keep.empty();
   parts.checkpoint_failed = false;
-  parts.log_is_full = false;
+  parts.short_of_space = false;
 }
 
 void Store::Maintain() {

@@ -24,6 +24,7 @@ struct Store::Parts {
   void WakeMaintenance();
   void RemoveDroppedTables();
   bool CheckpointIsDue() const;
+  void FlushAll(const Definitions& definitions);
 
   Context context;
   Pacer pacer;
@@ -39,7 +40,8 @@ struct Store::Parts {
   std::atomic<uint64_t> bytes_since_checkpoint = 0;
   std::atomic<Timestamp> last_checkpoint_attempt;
   std::atomic<bool> checkpoint_failed = false;
-  std::atomic<bool> log_is_full = false;
+  std::atomic<bool> segments_were_kept = false;
+  std::atomic<bool> short_of_space = false;
 
   std::unique_ptr<log::Log> log;
 

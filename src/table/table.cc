@@ -86,7 +86,7 @@ bool Table::MergeFiles(Side side, const std::vector<std::string>& locations) {
 
 void Table::ExpireSnapshots(Timestamp time) { flusher_->ExpireSnapshots(time); }
 
-size_t Table::RemoveUnusedFiles(std::chrono::microseconds grace) {
+bool Table::RemoveUnusedFiles(std::chrono::microseconds grace) {
   return flusher_->RemoveUnusedFiles(grace);
 }
 

@@ -82,8 +82,8 @@ class Table : public std::enable_shared_from_this<Table> {
   void ExpireSnapshots(Timestamp time);
 
   // Deletes the files under the table's directories that no snapshot needs and no reader or writer
-  // holds, once calls `grace` apart have found them so. Returns how many are still waiting.
-  size_t RemoveUnusedFiles(std::chrono::microseconds grace);
+  // holds, once calls `grace` apart have found them so. Returns whether to call again later.
+  bool RemoveUnusedFiles(std::chrono::microseconds grace);
 
   TableStats Stats();
 

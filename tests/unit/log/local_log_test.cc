@@ -217,6 +217,18 @@ TEST(Log, RefusesRowsOnAFullDiskAndLeavesRoomForTheRest) {
   EXPECT_EQ(OpenLog(files).payloads.size(), acknowledged + 1);
 }
 
+TEST(Log, LetsNoBatchOvertakeANewProducersRefusedOne) {
+  SimFileSystem files;
+  OpenLog log(files);
+  files.SetCapacity(files.used_bytes());
+  EXPECT_EQ(log.Append(Records("first", Stamp(0))).status, AppendStatus::kUnavailable);
+  files.SetCapacity(1_GiB);
+  EXPECT_EQ(log.Append(Records("second", Stamp(1))).status, AppendStatus::kOutOfOrder);
+  log.Append(Records("first", Stamp(0)));
+  log.Append(Records("second", Stamp(1)));
+  EXPECT_THAT(log.payloads, ElementsAre("first", "second"));
+}
+
 TEST(LogDeathTest, StopsWhenASyncFails) {
   GTEST_FLAG_SET(death_test_style, "threadsafe");
   const auto append_unsynced = [] {

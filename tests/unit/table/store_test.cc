@@ -150,14 +150,15 @@ TEST(Store, RemovesUnusedFilesOnlyAfterTheGraceAndTheLastReader) {
   const std::string path = ToPath(scan->sources.front().file->location);
   MergeAll(*table);
   table->ExpireSnapshots(test.clock.Now());
-  EXPECT_EQ(table->RemoveUnusedFiles(0s), 2);
+  EXPECT_TRUE(table->RemoveUnusedFiles(0s));
   EXPECT_EQ(test::RecordsOf(*scan).size(), 2);
 
   scan.reset();
-  EXPECT_EQ(table->RemoveUnusedFiles(1min), 2);
+  test.clock.Advance(1min);
+  EXPECT_TRUE(table->RemoveUnusedFiles(1min));
   EXPECT_TRUE(test.files.Exists(path));
   test.clock.Advance(1min);
-  EXPECT_EQ(table->RemoveUnusedFiles(1min), 0);
+  EXPECT_FALSE(table->RemoveUnusedFiles(1min));
   EXPECT_FALSE(test.files.Exists(path));
 }
 
@@ -177,6 +178,55 @@ TEST(Store, KeepsADroppedTableApartFromItsSuccessor) {
   EXPECT_THAT(Values(*test.store, "t"), ElementsAre(R"({"new":1})"));
   EXPECT_EQ(test::RecordsInLake(test.files, *test.catalog, {"main", "t"}).size(), 1);
   EXPECT_THAT(test.files.List("/data/warehouse/main"), testing::SizeIs(1));
+}
+
+TEST(Store, ADroppedTableGivesBackTheMemoryOfItsWaitingWrites) {
+  const TestStore test({.ingest_bytes = 64_MiB});
+  MemoryBudget& budget = test.store->ingest_budget();
+  const TablePtr table = test.store->FindOrCreateTopic("t");
+  test.store->Commit(
+      {RecordsEntry(table->id(), {}, {test::BatchOf({"a"}), budget.Reserve(1_MiB)})});
+  Transaction drop(*test.store);
+  drop.DropTable(table);
+  drop.Commit();
+  EXPECT_EQ(budget.Reserve(64_MiB).bytes(), 64_MiB);
+}
+
+TEST(Store, TrimsTheChunksOfAWriteThatWasAbandoned) {
+  TestStore test;
+  {
+    Transaction abandoned(*test.store);
+    const TablePtr table = abandoned.CreateTable(
+        {.name = {"main", "t"}, .format = codec::Format::kJson, .declared = test::NumbersSchema()});
+    abandoned.Insert(table, test::NumbersSchema(), test::Numbers(0, 1'000'000));
+    test.store->Checkpoint();
+  }
+  EXPECT_THAT(test.files.List("/data/wal"), testing::SizeIs(1));
+  test.clock.Advance(5 * test.options.max_tail_age);
+  test.store->Maintain();
+  EXPECT_THAT(test.files.List("/data/wal"), IsEmpty());
+}
+
+class FullCatalog final : public catalog::Catalog {
+ public:
+  std::optional<std::string> MetadataLocation(const TableName& /*table*/) override { return {}; }
+  std::map<std::string, std::string> LoadState() override { return {}; }
+  catalog::CommitOutcome Commit(const catalog::Change& /*change*/) override {
+    throw catalog::Refused("the disk is full");
+  }
+};
+
+TEST(Store, AFlushThatTheCatalogRefusesLeavesNoDataFile) {
+  TestStore test;
+  test.store.reset();
+  test.catalog = std::make_unique<FullCatalog>();
+  test.Restart();
+  test.Produce("t", {"a"});
+  EXPECT_THAT([&] { Topic(test)->Flush(); }, Fails(ErrorKind::kUnavailable, "full"));
+  const std::string table = "/data/warehouse/main/" + test.files.List("/data/warehouse/main").at(0);
+  EXPECT_THAT(test.files.List(table), ElementsAre("data", "metadata"));
+  EXPECT_THAT(test.files.List(table + "/data"), IsEmpty());
+  EXPECT_THAT(Values(*test.store, "t"), ElementsAre("a"));
 }
 
 void CopyTree(FileSystem& files, const std::string& from, const std::string& to) {

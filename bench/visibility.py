@@ -74,6 +74,7 @@ def probe_for(seconds: float, server: Server, read: Reader) -> list[float]:
         if not holds_probe():
             raise RuntimeError(f"a read that began after the acknowledgement missed probe {probe}")
         time.sleep(pauses.uniform(0, 2 * MEAN_PAUSE_S))
+    producer.close()  # type: ignore[attr-defined]  # Missing from the stubs.
     return latencies_ms
 
 

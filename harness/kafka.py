@@ -74,6 +74,10 @@ def produce(
 ) -> list[tuple[int, int]]:
     """Returns once all are acknowledged, with each one's partition and offset, or raises."""
     client = producer(server, settings)
+    # librdkafka asks for a producer id on a half-second timer, or when metadata comes from a broker
+    # that it knows. The first answer makes the broker known.
+    for _ in range(2):
+        client.list_topics(timeout=TIMEOUT_S)
     places: list[tuple[int, int]] = []
     errors: list[KafkaError] = []
 
@@ -103,10 +107,12 @@ def produce(
         value = given.encode() if isinstance(given, str) else given
         send(value if isinstance(value, Record) else Record(value))
     unsent = client.flush(TIMEOUT_S)
+    if unsent:
+        client.purge()
+        raise TimeoutError(f"{unsent} records for {topic} were not acknowledged")
+    client.close()  # type: ignore[attr-defined]  # Missing from the stubs.
     if errors:
         raise KafkaException(errors[0])
-    if unsent:
-        raise TimeoutError(f"{unsent} records for {topic} were not acknowledged")
     return places
 
 

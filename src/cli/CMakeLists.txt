@@ -16,6 +16,7 @@ set_source_files_properties(main.cc config_file.cc PROPERTIES COMPILE_OPTIONS -O
 # An installed Weir brings every library that it takes from the build environment, and finds them
 # relative to itself. They find each other in the same way.
 string(REGEX REPLACE "[][+.*?^$()|]" "\\\\\\0" environment_pattern "${WEIR_ENVIRONMENT}")
+install(CODE "if(POLICY CMP0207)\n  cmake_policy(SET CMP0207 NEW)\nendif()")
 install(TARGETS weir RUNTIME_DEPENDENCY_SET libraries RUNTIME DESTINATION bin)
 install(RUNTIME_DEPENDENCY_SET libraries
   DIRECTORIES ${WEIR_ENVIRONMENT}/lib

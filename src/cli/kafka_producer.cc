@@ -39,6 +39,10 @@ class KafkaProducer::Impl {
     topic_.reset(rd_kafka_topic_new(client_.get(), topic.c_str(), nullptr));
     if (!topic_) Fail(rd_kafka_last_error());
     RequireBroker(brokers);
+
+    // librdkafka asks for a producer id on a half-second timer, or when metadata comes from a
+    // broker that it knows. The first answer made the broker known.
+    RequireBroker(brokers);
   }
 
   void Send(std::string_view value) {

@@ -39,6 +39,7 @@ class Load:
 
     def finish(self):
         assert self._producer.flush(120) == 0
+        self._producer.close()
 
     def _delivered(self, error, message):
         if error:

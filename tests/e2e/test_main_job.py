@@ -13,8 +13,8 @@ DATA_SETS = {
     "edits": (
         "wikipedia_edits.jsonl.gz",
         [
-            'FROM edits SELECT count(), sum(added), count(DISTINCT channel), count(DISTINCT "user")',
-            "SELECT channel, count(*), sum(delta) FROM edits GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT 9",
+            'SELECT count(), sum(added), count(DISTINCT "user") FROM edits',
+            "SELECT channel, count(*), sum(delta) FROM edits GROUP BY 1 ORDER BY 2 DESC, 1",
             "SELECT regionIsoCode, count(metroCode) FROM edits WHERE regionIsoCode LIKE '0_' "
             "GROUP BY 1 ORDER BY 1",
             "SELECT sum(epoch_ms(time::TIMESTAMPTZ)) FROM edits WHERE isRobot",

@@ -26,7 +26,9 @@ void Recycle(std::string& buffer) {
 }  // namespace
 
 Channel::Channel(net::Socket& socket, size_t max_message_bytes, MemoryBudget& budget)
-    : socket_(socket), max_message_bytes_(max_message_bytes), budget_(budget) {}
+    : socket_(socket),
+      max_message_bytes_(std::min(max_message_bytes, budget.limit_bytes())),
+      budget_(budget) {}
 
 void Channel::ReadLength() {
   std::string field;

@@ -17,7 +17,7 @@ namespace weir::postgres {
 
 class Channel {
  public:
-  // Long messages draw on `budget`, which all connections share.
+  // Long messages draw on `budget`, which all connections share, so none may exceed its limit.
   Channel(net::Socket& socket, size_t max_message_bytes, MemoryBudget& budget);
 
   // The first messages of a connection have no type byte. The view lasts until the next message.

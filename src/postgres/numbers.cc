@@ -41,7 +41,15 @@ void AppendShortest(Float value, Float exponent_from, std::string& out) {
   }
 }
 
+bool AllDigits(std::string_view text) {
+  return text.find_first_not_of("0123456789") == std::string_view::npos;
+}
+
 struct DecimalParts {
+  bool valid() const {
+    return AllDigits(whole) && AllDigits(fraction) && !(whole.empty() && fraction.empty());
+  }
+
   bool negative;
   std::string_view whole;
   std::string_view fraction;
@@ -61,10 +69,6 @@ int GroupAt(std::string_view digits, int first) {
     group = (group * 10) + (i >= 0 && i < std::ssize(digits) ? digits[i] - '0' : 0);
   }
   return group;
-}
-
-bool AllDigits(std::string_view text) {
-  return text.find_first_not_of("0123456789") == std::string_view::npos;
 }
 
 }  // namespace
@@ -146,24 +150,34 @@ std::string ReadBinaryNumeric(std::string_view bytes) {
   return text;
 }
 
+std::string ExpandExponent(std::string_view text) {
+  const size_t mark = text.find_first_of("eE");
+  if (mark == std::string_view::npos) return std::string(text);
+  const DecimalParts parts = SplitDecimal(text.substr(0, mark));
+  const std::string_view power = text.substr(mark + 1);
+  const auto exponent = ParseInteger(power.substr(power.starts_with('+') ? 1 : 0));
+  if (!parts.valid() || !exponent || *exponent < -kMaxPrecision || *exponent > kMaxPrecision) {
+    return std::string(text);
+  }
+  std::string digits = fmt::format("{}{}", parts.whole, parts.fraction);
+  const int64_t point = std::ssize(parts.whole) + *exponent;
+  if (point <= 0) {
+    digits.insert(0, "0." + std::string(-point, '0'));
+  } else if (point < std::ssize(digits)) {
+    digits.insert(point, ".");
+  } else {
+    digits.resize(point, '0');
+  }
+  return parts.negative ? "-" + digits : digits;
+}
+
 std::optional<DecimalShape> ShapeOfDecimal(std::string_view text) {
-  int64_t exponent = 0;
-  if (const size_t mark = text.find_first_of("eE"); mark != std::string_view::npos) {
-    const std::string_view digits = text.substr(mark + 1);
-    const auto parsed = ParseInteger(digits.substr(digits.starts_with('+') ? 1 : 0));
-    if (!parsed || *parsed < -kMaxNumericDigits || *parsed > kMaxNumericDigits) return std::nullopt;
-    exponent = *parsed;
-    text = text.substr(0, mark);
-  }
-  auto [negative, whole, fraction] = SplitDecimal(text);
-  if (!AllDigits(whole) || !AllDigits(fraction) || (whole.empty() && fraction.empty())) {
-    return std::nullopt;
-  }
-  whole.remove_prefix(std::min(whole.find_first_not_of('0'), whole.size()));
-  const int64_t scale = std::max<int64_t>(std::ssize(fraction) - exponent, 0);
-  const int64_t precision = std::max<int64_t>(std::ssize(whole) + exponent, 0) + scale;
-  if (precision > kMaxPrecision) return std::nullopt;
-  return DecimalShape{std::max(static_cast<int>(precision), 1), static_cast<int>(scale)};
+  const DecimalParts parts = SplitDecimal(text);
+  const size_t leading_zeros = std::min(parts.whole.find_first_not_of('0'), parts.whole.size());
+  const size_t precision = parts.whole.size() - leading_zeros + parts.fraction.size();
+  if (!parts.valid() || precision > kMaxPrecision) return std::nullopt;
+  return DecimalShape{std::max(static_cast<int>(precision), 1),
+                      static_cast<int>(parts.fraction.size())};
 }
 
 }  // namespace weir::postgres

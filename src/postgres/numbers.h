@@ -30,6 +30,10 @@ void AppendBinaryNumeric(std::string_view text, std::string& out);
 // The way back, also for NaN and the infinities. Throws an Error.
 std::string ReadBinaryNumeric(std::string_view bytes);
 
+// From "1.5E+3" to "1500", since DuckDB's cast to DECIMAL checks the digits before it moves the
+// point. Other text, and a number far outside DECIMAL's range, stays as it is.
+std::string ExpandExponent(std::string_view text);
+
 inline constexpr int kMaxPrecision = 38;
 
 struct DecimalShape {
@@ -37,7 +41,7 @@ struct DecimalShape {
   int scale;
 };
 
-// The narrowest DECIMAL that holds a number exactly, if it is one and there is any.
+// The narrowest DECIMAL that holds "-12.50" exactly. Nothing if none does, or for other text.
 std::optional<DecimalShape> ShapeOfDecimal(std::string_view text);
 
 }  // namespace weir::postgres

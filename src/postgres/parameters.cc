@@ -36,7 +36,7 @@ std::string FromText(Oid oid, std::string_view text) {
       return word == "off" ? "false" : word;
     }
     case Oid::kNumeric:
-      return std::string(Trim(text));
+      return ExpandExponent(Trim(text));
     case Oid::kDate:
     case Oid::kTimestamp:
     case Oid::kTimestampTz:
@@ -166,7 +166,7 @@ std::string EscapeBlob(std::string_view bytes) {
 }
 
 // A numeric has no precision of its own, so its values choose one. If no DECIMAL holds them all, as
-// with NaN, their place in the statement decides.
+// with NaN, they are DOUBLE, as they would be in SQL text.
 class DecimalFit {
  public:
   void Add(std::string_view text) {
@@ -178,7 +178,8 @@ class DecimalFit {
   }
 
   sql::ValueType Type(bool is_list) const {
-    if (!fits_ || whole_digits_ + scale_ > kMaxPrecision) return {};
+    if (!fits_ || whole_digits_ + scale_ > kMaxPrecision)
+      return {.name = "DOUBLE", .is_list = is_list};
     return {"DECIMAL", std::max(whole_digits_ + scale_, 1), scale_, is_list};
   }
 

@@ -5,6 +5,7 @@
 
 #include <future>
 #include <semaphore>
+#include <thread>
 
 #include "base/units.h"
 #include "connect.h"

@@ -89,6 +89,9 @@ TEST_F(DoorTest, BoundsWhatAllSessionsHoldAndStillRunsShortStatements) {
   EXPECT_EQ(Ask(second, Query("SELECT 1")), "ok");
   EXPECT_EQ(Ask(first, Query("DEALLOCATE a")), "ok");
   EXPECT_EQ(Ask(second, Parse("b", long_text)), "ok");
+
+  // Trying again could never help this one.
+  EXPECT_EQ(Ask(second, "Q\0\x20\0\0"s), "54000");
 }
 
 }  // namespace

@@ -13,7 +13,7 @@ namespace weir::postgres {
 
 // What `append(arguments..., out)` writes.
 template <typename Append, typename... Arguments>
-std::string Printed(Append append, Arguments... arguments) {
+std::string Printed(Append append, const Arguments&... arguments) {
   std::string out = "before";
   append(arguments..., out);
   return out.substr(6);

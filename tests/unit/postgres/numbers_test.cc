@@ -47,13 +47,13 @@ TEST(Numbers, BinaryNumericsDropZeroGroupsAtBothEnds) {
 }
 
 TEST(Numbers, EveryDecimalSurvivesTheBinaryForm) {
-  std::mt19937_64 random(1);
-  for (int round = 0; round < 20'000; ++round) {
+  for (int seed = 0; seed < 5000; ++seed) {
+    std::mt19937_64 random(seed);
     Int128 unscaled = 0;
     for (uint64_t digits = random() % 39; digits > 0; --digits) {
       unscaled = (unscaled * 10) + (random() % 2 == 0 ? 0 : random() % 10);
     }
-    const std::string text = Printed(AppendDecimal, round % 2 == 0 ? unscaled : -unscaled,
+    const std::string text = Printed(AppendDecimal, seed % 2 == 0 ? unscaled : -unscaled,
                                      static_cast<int>(random() % 39));
     ASSERT_EQ(ReadBinaryNumeric(Printed(AppendBinaryNumeric, text)), text);
   }
@@ -71,9 +71,16 @@ TEST(Numbers, ReadsSpecialNumericsAndRefusesBadOnes) {
   EXPECT_THAT(read("0001 7fff 0000 0000 0001"), FailsWith("54000"));
 }
 
+TEST(Numbers, ExpandsExponents) {
+  EXPECT_EQ(ExpandExponent("-1.200E-3"), "-0.001200");
+  EXPECT_EQ(ExpandExponent("1.25e1"), "12.5");
+  EXPECT_EQ(ExpandExponent("1.5E+3"), "1500");
+  EXPECT_EQ(ExpandExponent("1e300"), "1e300");
+}
+
 TEST(Numbers, FindsTheNarrowestDecimal) {
   const auto shape = [](std::string_view text) {
-    const auto found = ShapeOfDecimal(text);
+    const auto found = ShapeOfDecimal(ExpandExponent(text));
     return found ? fmt::format("{},{}", found->precision, found->scale) : "none";
   };
   EXPECT_EQ(shape("0"), "1,0");

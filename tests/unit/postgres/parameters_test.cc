@@ -32,6 +32,7 @@ TEST(Parameters, ReadsBinaryScalars) {
   EXPECT_EQ(Binary(Oid::kOid, "ffffffff"), "UINTEGER: 4294967295");
   EXPECT_EQ(Binary(Oid::kFloat8, "3fb999999999999a"), "DOUBLE: 0.1");
   EXPECT_EQ(Binary(Oid::kNumeric, "0002 0000 4000 0002 000c 1388"), "DECIMAL(4,2): -12.50");
+  EXPECT_EQ(Binary(Oid::kNumeric, "0000 0000 c000 0000"), "DOUBLE: NaN");
   EXPECT_EQ(Binary(Oid::kDate, "ffffffff"), "DATE: 1999-12-31");
   EXPECT_EQ(Binary(Oid::kDate, "80000000"), "DATE: -infinity");
   EXPECT_EQ(Binary(Oid::kTimestampTz, "0000000000000001"),
@@ -51,7 +52,6 @@ TEST(Parameters, RespellsWhatOnlyPostgresReads) {
 }
 
 TEST(Parameters, LeavesTheTypeOpenWhereItCannotKnow) {
-  EXPECT_EQ(Text(Oid::kNumeric, "NaN"), ": NaN");
   EXPECT_EQ(Text(Oid{869}, "::1"), ": ::1");
   EXPECT_EQ(Decoded({Oid::kInt4, true}, Format::kText, "1"), ": 1");
   EXPECT_EQ(Decoded({kInt4Array, true}, Format::kText, "[1]"), ": [1]");
@@ -96,10 +96,10 @@ TEST(Parameters, RefusesAnArrayThatSwellsInDecoding) {
 
 TEST(Parameters, AnyElementReadsBackAsItWasPrinted) {
   constexpr std::string_view kAlphabet = "{}\",\\ \nNULa";
-  std::mt19937 random(1);
-  for (int round = 0; round < 5000; ++round) {
-    std::string element = round == 0 ? "null" : "";
-    for (int size = round % 6; size > 0; --size) element += kAlphabet[random() % kAlphabet.size()];
+  for (int seed = 0; seed < 5000; ++seed) {
+    std::mt19937 random(seed);
+    std::string element = seed == 0 ? "null" : "";
+    for (int size = seed % 6; size > 0; --size) element += kAlphabet[random() % kAlphabet.size()];
     ASSERT_EQ(ReadTextArray("{" + Printed(AppendArrayElement, element) + "}"),
               ArrayElements{element});
   }

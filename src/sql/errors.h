@@ -42,6 +42,7 @@ inline constexpr Condition kSerializationFailure{"40001", ErrorKind::kConflict};
 inline constexpr Condition kRuleViolation{"42000"};
 inline constexpr Condition kInsufficientPrivilege{"42501", ErrorKind::kDenied};
 inline constexpr Condition kSyntaxError{"42601"};
+inline constexpr Condition kDuplicateColumn{"42701"};
 inline constexpr Condition kAmbiguousColumn{"42702"};
 inline constexpr Condition kUndefinedColumn{"42703", ErrorKind::kNotFound};
 inline constexpr Condition kUndefinedObject{"42704", ErrorKind::kNotFound};

@@ -30,6 +30,7 @@ constexpr auto kAllowedTableFunctions =
                                      "duckdb_functions",
                                      "duckdb_indexes",
                                      "duckdb_keywords",
+                                     "duckdb_log_contexts",
                                      "duckdb_logs",
                                      "duckdb_memory",
                                      "duckdb_prepared_statements",

@@ -194,6 +194,7 @@ class Catalog final : public duckdb::Catalog {
 
  private:
   SchemaCatalogEntry* FindSchema(ClientContext& context, const std::string& name) {
+    if (Scope::Find(context) == nullptr) return nullptr;
     Scope& scope = Scope::Of(context);
     const std::string folded = FoldCase(name);
     return static_cast<SchemaCatalogEntry*>(scope.Remember(folded, [&]() -> Scope::EntryPtr {

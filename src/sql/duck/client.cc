@@ -228,7 +228,7 @@ class Client final : public Connection {
   int64_t Complete(const duckdb::SQLStatement& statement, Arguments arguments) {
     const auto result = Start(statement, std::move(arguments), false)->Execute();
     ThrowIfFailed(*result);
-    if (result->properties.return_type != duckdb::StatementReturnType::CHANGED_ROWS) return 0;
+    if (result->properties.return_type == duckdb::StatementReturnType::QUERY_RESULT) return 0;
     const auto count = result->Fetch();
     return count && count->size() > 0 ? count->GetValue(0, 0).GetValue<int64_t>() : 0;
   }

@@ -1,5 +1,6 @@
 // Starts DuckDB with Weir as its only database, and with nothing else in its reach.
 #include <duckdb/catalog/catalog_entry/table_function_catalog_entry.hpp>
+#include <duckdb/main/connection.hpp>
 #include <duckdb/main/extension/extension_loader.hpp>
 
 #include "sql/duck/allowed.h"
@@ -42,6 +43,18 @@ void Confine(duckdb::DBConfig& config, const EngineOptions& options) {
   config.options.lock_configuration = true;
 }
 
+// DuckDB binds a built-in view at its first use and keeps the result for all sessions. Left to a
+// client's session, that would let its temporary objects stand in for what the view reads.
+void BindBuiltInViews(duckdb::DatabaseInstance& database) {
+  duckdb::Connection connection(database);
+  ClientContext& context = *connection.context;
+  context.RunFunctionInTransaction([&] {
+    for (auto schema : duckdb::Catalog::GetSystemCatalog(database).GetSchemas(context)) {
+      schema.get().Scan(context, CatalogType::VIEW_ENTRY, [](CatalogEntry&) {});
+    }
+  });
+}
+
 duckdb::ScalarFunction VersionFunction() {
   duckdb::ScalarFunction function(
       "weir_version", {}, LogicalType::BIGINT,
@@ -73,6 +86,7 @@ class EmbeddedDatabase final : public Database {
 
     DenyFunctions(database);
     Confine(database.config, options);
+    BindBuiltInViews(database);
   }
 
   std::unique_ptr<Connection> Connect() override {

@@ -24,6 +24,7 @@ constexpr auto kRules = std::to_array<Rule>({
     {ExceptionType::PARSER, "Max expression depth", kProgramLimitExceeded},
     {ExceptionType::PARSER, "", kSyntaxError},
     {ExceptionType::SYNTAX, "", kSyntaxError},
+    {ExceptionType::CATALOG, "Column with name", kDuplicateColumn},
     {ExceptionType::CATALOG, "already exists", kDuplicateTable},
     {ExceptionType::CATALOG, "Table with name", kUndefinedTable},
     {ExceptionType::CATALOG, "View with name", kUndefinedTable},

@@ -9,6 +9,8 @@
 #include <duckdb/parser/statement/multi_statement.hpp>
 #include <duckdb/planner/planner.hpp>
 
+#include <set>
+
 #include "base/text.h"
 #include "sql/duck/allowed.h"
 #include "sql/duck/types.h"
@@ -146,6 +148,45 @@ Binding Bind(ClientContext& context, const SQLStatement& statement,
   }
 }
 
+// Fills in the types that the binder finds. It stops at a parameter whose type nothing decides, so
+// such ones are taken for text, one at a time, to let it reach the others.
+Binding InferParameters(ClientContext& context, const SQLStatement& statement,
+                        std::vector<ValueType>& parameters) {
+  constexpr int kMaxRounds = 16;
+  std::vector<ValueType> assumed = parameters;
+  for (int round = 1;; ++round) {
+    Binding binding = Bind(context, statement, assumed, false);
+    std::set<idx_t> undecided;
+    for (const auto& [name, number] : statement.named_param_map) {
+      if (!assumed[number - 1].name.empty()) continue;
+      const auto found = binding.inferred.find(name);
+      if (found == binding.inferred.end()) {
+        undecided.insert(number - 1);
+        continue;
+      }
+      // A struct's text is not JSON's, so such a parameter stays plain text.
+      const LogicalType& type = found->second->return_type;
+      const ValueType inferred = ClientType(type);
+      if (!type.IsNested() || inferred.is_list) {
+        assumed[number - 1] = parameters[number - 1] = inferred;
+      }
+    }
+    if (undecided.size() < 2 || round == kMaxRounds) return binding;
+    assumed[*undecided.begin()] = {"VARCHAR"};
+  }
+}
+
+Value ParseValue(ClientContext& context, const std::string& name, const std::string& text,
+                 const LogicalType& type) {
+  if (type.id() == LogicalTypeId::BLOB) return Value::BLOB_RAW(text);
+  Value value;
+  std::string problem;
+
+  // Casts that know time zones report a problem, give NULL, and claim success.
+  if (Value(text).TryCastAs(context, type, value, &problem) && problem.empty()) return value;
+  throw Failure(kInvalidTextRepresentation, "parameter ${}: {}", name, problem);
+}
+
 }  // namespace
 
 std::shared_ptr<const ParsedQuery> ParseQuery(ClientContext& context,
@@ -184,16 +225,7 @@ Description DescribeQuery(ClientContext& context, const ParsedQuery& query,
   if (!query.returns_rows && parameters.empty()) return description;
   if (!parameters.empty()) TypeListParameters(query.text, parameters);
 
-  Binding binding = Bind(context, statement, parameters, false);
-  for (const auto& [name, number] : statement.named_param_map) {
-    const auto found = binding.inferred.find(name);
-    if (found == binding.inferred.end() || !parameters[number - 1].name.empty()) continue;
-    const LogicalType& type = found->second->return_type;
-    const ValueType inferred = ClientType(type);
-
-    // A struct's text is not JSON's, so such a parameter stays plain text.
-    if (!type.IsNested() || inferred.is_list) parameters[number - 1] = inferred;
-  }
+  Binding binding = InferParameters(context, statement, parameters);
   if (!query.returns_rows) return description;
   if (!binding.complete) binding = Bind(context, statement, parameters, true);
   description.columns = std::move(binding.columns);
@@ -209,14 +241,7 @@ Arguments ToArguments(ClientContext& context, const ParsedQuery& query,
     }
     const Parameter& parameter = parameters[number - 1];
     const LogicalType type = ParameterType(parameter.type);
-    Value value(type);
-    std::string problem;
-    if (parameter.text && type.id() == LogicalTypeId::BLOB) {
-      value = Value::BLOB_RAW(*parameter.text);
-    } else if (parameter.text &&
-               !Value(*parameter.text).TryCastAs(context, type, value, &problem)) {
-      throw Failure(kInvalidTextRepresentation, "parameter ${}: {}", name, problem);
-    }
+    Value value = parameter.text ? ParseValue(context, name, *parameter.text, type) : Value(type);
     arguments.emplace(name, ToArgument(std::move(value)));
   }
   return arguments;

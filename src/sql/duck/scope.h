@@ -37,9 +37,15 @@ class Scope final : public duckdb::ClientContextState {
   // Its name among a context's states, for as long as the statement lasts.
   static constexpr const char* kKey = "weir_scope";
 
+  // Null for DuckDB's own work at start-up.
+  static Scope* Find(ClientContext& context) {
+    return context.registered_state->Get<Scope>(kKey).get();
+  }
+
   static Scope& Of(ClientContext& context) {
-    const auto scope = context.registered_state->Get<Scope>(kKey);
-    if (!scope) throw duckdb::InternalException("Weir's catalog is used outside a statement");
+    Scope* scope = Find(context);
+    if (scope == nullptr)
+      throw duckdb::InternalException("Weir's catalog is used outside a statement");
     return *scope;
   }
 

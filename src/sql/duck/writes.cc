@@ -76,11 +76,12 @@ class Deleter final : public Writer {
 
   void Write(DataChunk& rows) override {
     rows.data[id_column_].Flatten(rows.size());
-    const std::span ids(duckdb::FlatVector::GetData<uint64_t>(rows.data[id_column_]), rows.size());
+    const std::span ids(duckdb::FlatVector::GetData<int64_t>(rows.data[id_column_]), rows.size());
     std::vector<table::RowId> fresh;
-    for (const uint64_t id : ids) {
-      auto seen = seen_[id / kRowsPerPage][id % kRowsPerPage];
-      if (!seen) fresh.emplace_back(static_cast<int64_t>(id));
+    for (const int64_t id : ids) {
+      const auto bits = static_cast<uint64_t>(id);
+      auto seen = seen_[bits / kRowsPerPage][bits % kRowsPerPage];
+      if (!seen) fresh.emplace_back(id);
       seen = true;
     }
     if (!fresh.empty()) transaction_.Delete(table_, fresh);

@@ -6,22 +6,32 @@ import subprocess
 import sys
 from pathlib import Path
 
+CACHE = Path(os.environ.get("WEIR_CACHE", Path.home() / ".cache/weir"))
+REPOSITORY = CACHE / "maven"
+
 
 def jar(group: str, artifact: str, version: str) -> Path:
     """Without its dependencies."""
-    cache = Path(os.environ.get("WEIR_CACHE", Path.home() / ".cache/weir")) / "maven"
-    path = cache.joinpath(*group.split("."), artifact, version, f"{artifact}-{version}.jar")
+    path = REPOSITORY.joinpath(*group.split("."), artifact, version, f"{artifact}-{version}.jar")
     if not path.exists():
-        cache.mkdir(parents=True, exist_ok=True)
-        command = [
-            *("mvn", "--batch-mode", "--quiet", "--update-snapshots"),
-            f"-Dmaven.repo.local={cache}",
-            "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:get",
-            f"-Dartifact={group}:{artifact}:{version}",
-            "-Dtransitive=false",
-        ]
-        subprocess.run(command, cwd=cache, env=_environment(), check=True)
+        _run_goal("get", f"-Dartifact={group}:{artifact}:{version}", "-Dtransitive=false")
     return path
+
+
+def write_class_path(pom: Path, profile: str, listing: Path) -> None:
+    """Lists the jars that the profile depends on, directly or not."""
+    _run_goal("build-classpath", f"--file={pom}", f"-P{profile}", f"-Dmdep.outputFile={listing}")
+
+
+def _run_goal(goal: str, *options: str) -> None:
+    REPOSITORY.mkdir(parents=True, exist_ok=True)
+    command = [
+        *("mvn", "--batch-mode", "--quiet", "--update-snapshots"),
+        f"-Dmaven.repo.local={REPOSITORY}",
+        f"org.apache.maven.plugins:maven-dependency-plugin:3.8.1:{goal}",
+        *options,
+    ]
+    subprocess.run(command, cwd=REPOSITORY, env=_environment(), check=True)
 
 
 def _environment() -> dict[str, str]:

@@ -1,0 +1,35 @@
+"""franz-go. The scenarios and their checks are in franz/main.go."""
+
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+pytestmark = pytest.mark.long
+
+
+@pytest.fixture(scope="module")
+def program(tmp_path_factory):
+    if shutil.which("go") is None:
+        pytest.skip("Go is not installed")
+    built = tmp_path_factory.mktemp("go") / "franz"
+    source = Path(__file__).with_name("franz")
+    subprocess.run(["go", "build", "-buildvcs=false", "-o", built], cwd=source, check=True)
+    return built
+
+
+@pytest.mark.parametrize("protocol", ["classic", "consumer"])
+def test_a_group_resumes_in_every_codec(program, broker, admin, name, protocol):
+    admin.create(name, partitions=3)
+    subprocess.run([program, protocol, broker.kafka, name], check=True)
+    assert sum(admin.group_offsets(name).values()) == 1500
+    # The client falls back to the classic protocol without a word.
+    [group] = [g for g in admin.client.list_consumer_groups().result().valid if g.group_id == name]
+    assert group.type.name.lower() == protocol
+
+
+def test_transactions_copy_each_record_once(program, broker, admin, name):
+    admin.create(name, partitions=3)
+    subprocess.run([program, "transactions", broker.kafka, name], check=True)
+    assert sum(admin.group_offsets(name).values()) == 300

@@ -27,3 +27,8 @@ foreach(part IN LISTS WEIR_PARTS)
   add_subdirectory(src/${part})
 endforeach()
 add_subdirectory(tests)
+
+if(WEIR_SANITIZE STREQUAL thread)
+  # Asio has fences, which the sanitizer does not model. Its locks order the same accesses.
+  target_compile_options(weir_kafka PRIVATE -Wno-tsan)
+endif()

@@ -8,6 +8,7 @@
 
 #include "base/bytes.h"
 #include "base/text.h"
+#include "codec/batch_bytes.h"
 #include "codec/compression.h"
 #include "codec/utf8.h"
 
@@ -20,6 +21,7 @@ constexpr size_t kEpochAt = 12;
 constexpr size_t kMagicAt = 16;
 constexpr size_t kCrcAt = 17;
 constexpr size_t kAttributesAt = 21;
+constexpr size_t kMaxTimestampAt = 35;
 
 constexpr int8_t kMagic = 2;
 constexpr uint16_t kCompressionMask = 0x07;
@@ -38,6 +40,16 @@ template <typename... Args>
 
 uint32_t CrcOf(std::string_view wire) {
   return crc32c::Crc32c(wire.data() + kAttributesAt, wire.size() - kAttributesAt);
+}
+
+uint16_t AttributesOf(std::string_view wire) {
+  return LoadBigEndian<uint16_t>(wire.data() + kAttributesAt);
+}
+
+// Also renews the CRC.
+void AddAttributes(std::string& wire, uint16_t bits) {
+  StoreBigEndian<uint16_t>(wire.data() + kAttributesAt, AttributesOf(wire) | bits);
+  StoreBigEndian(wire.data() + kCrcAt, CrcOf(wire));
 }
 
 void CheckFrame(std::string_view wire) {
@@ -195,6 +207,32 @@ void PlaceBatch(std::span<char> wire, Offset base_offset, int32_t leader_epoch) 
   WEIR_ASSERT(wire.size() >= kMagicAt);
   StoreBigEndian(wire.data(), base_offset.value());
   StoreBigEndian(wire.data() + kEpochAt, leader_epoch);
+}
+
+bool IsOneBatch(std::string_view wire) {
+  return wire.size() >= kEpochAt &&
+         LoadBigEndian<uint32_t>(wire.data() + kLengthAt) == wire.size() - kEpochAt;
+}
+
+bool IsTransactional(std::string_view wire) {
+  return (AttributesOf(wire) & kTransactionalBit) != 0;
+}
+
+std::string WithAppendTime(std::string_view wire, int64_t timestamp_ms) {
+  std::string stamped(wire);
+  StoreBigEndian(stamped.data() + kMaxTimestampAt, timestamp_ms);
+  AddAttributes(stamped, kLogAppendTimeBit);
+  return stamped;
+}
+
+std::string CommitMarker() {
+  using namespace std::string_view_literals;
+  RecordBatchBuilder builder;
+  // The key is a version and the type COMMIT; the value, a version and the coordinator's epoch.
+  builder.Add({.key = "\0\0\0\1"sv, .value = "\0\0\0\0\0\0"sv});
+  std::string wire = std::move(builder).Finish();
+  AddAttributes(wire, kTransactionalBit | kControlBit);
+  return wire;
 }
 
 RecordReader::RecordReader(const RecordBatch& batch)

@@ -72,9 +72,9 @@ ApiVersionsResponse ApiVersions(const ApiVersionsRequest& /*request*/, Call& /*c
 const Apis& AllApis() {
   static const Apis kApis = [] {
     Apis apis = {{kApiVersionsKey, "ApiVersions", {0, 4}, 3, AtOnce<ApiVersions>}};
-    for (const auto family :
-         {ClusterApis, FetchApis, GroupAdminApis, ListOffsetsApis, MembershipApis, MetadataApis,
-          OffsetApis, ProduceApis, SettingsApis, TopicAdminApis, TransactionApis}) {
+    for (const auto family : {ClusterApis, FetchApis, GroupAdminApis, ListOffsetsApis,
+                              MembershipApis, MetadataApis, OffsetApis, ProduceApis, SettingsApis,
+                              TopicAdminApis, TransactionAdminApis, TransactionApis}) {
       std::ranges::copy(family(), std::back_inserter(apis));
     }
     std::ranges::sort(apis, {}, &Api::key);

@@ -38,6 +38,7 @@ Apis OffsetApis();
 Apis ProduceApis();
 Apis SettingsApis();
 Apis TopicAdminApis();
+Apis TransactionAdminApis();
 Apis TransactionApis();
 
 // For the request that starts with these bytes. Throws kInvalid if its API or version is not

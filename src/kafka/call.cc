@@ -94,13 +94,18 @@ void Call::Send(Frame frame) {
   const size_t size = frame.size();
   if (size > 0) StoreBigEndian(frame.own.data(), static_cast<int32_t>(size - sizeof(int32_t)));
 
+  // Most responses cannot wait for memory, so it is taken back from clients that do not read.
+  MemoryBudget& memory = broker().response_memory;
+  if (size > 64_KiB && memory.used_bytes() > memory.limit_bytes() / 4 * 3)
+    broker().response_shortage.Note();
+
   // The connection goes last, for it keeps the budget alive.
   struct Parcel {
     std::shared_ptr<Connection> connection;
     ResponseFrame response;
   };
-  auto parcel = std::make_shared<Parcel>(
-      connection_, ResponseFrame{std::move(frame), broker().response_memory.Charge(size)});
+  auto parcel =
+      std::make_shared<Parcel>(connection_, ResponseFrame{std::move(frame), memory.Charge(size)});
   connection_->loop().Post([parcel = std::move(parcel), number = number_] {
     parcel->connection->Answer(number, std::move(parcel->response));
   });

@@ -20,10 +20,6 @@ constexpr size_t kMaxUnsentBytes = 64_KiB;
 constexpr auto kMemoryRetry = 10ms;
 constexpr auto kMaxIdle = 10min;
 
-bool IsShort(const MemoryBudget& memory) {
-  return memory.used_bytes() > memory.limit_bytes() / 4 * 3;
-}
-
 }  // namespace
 
 Connection::Connection(std::shared_ptr<Broker> broker, std::shared_ptr<Loop> loop,
@@ -71,12 +67,12 @@ void Connection::Answer(uint64_t request, ResponseFrame response) {
 
 void Connection::CloseIfStalled() {
   const Time now = steady_clock::now();
-  const auto stalls = [&](std::optional<Time> since, const MemoryBudget& memory) {
-    return since && now - *since > broker_->options.max_stall && IsShort(memory);
+  const auto stalls = [&](std::optional<Time> since, const Occurrence& shortage) {
+    return since && now - *since > broker_->options.max_stall && shortage.recent();
   };
-  if (stalls(holding_since_, broker_->request_memory)) {
+  if (stalls(holding_since_, broker_->request_shortage)) {
     Close("memory for requests is short, and it is slow to finish a large one");
-  } else if (stalls(writing_since_, broker_->response_memory)) {
+  } else if (stalls(writing_since_, broker_->response_shortage)) {
     Close("memory for responses is short, and it does not read its own");
   } else if (!current_ && now - last_active_ > kMaxIdle) {
     Close();
@@ -113,7 +109,10 @@ void Connection::Read() {
   const std::span<char> space = inbox_.Space(grows ? socket_.AvailableBytes() : 0);
   if (space.empty()) {
     // With nothing more sent, it is the client that keeps us waiting.
-    if (socket_.AvailableBytes() > 0) holding_since_.reset();
+    if (socket_.AvailableBytes() > 0) {
+      holding_since_.reset();
+      broker_->request_shortage.Note();
+    }
     return alarm_.Set(kMemoryRetry, [self = shared_from_this()] {
       self->reading_ = false;
       self->Advance();

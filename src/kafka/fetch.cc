@@ -241,6 +241,7 @@ class LongPoll : public std::enable_shared_from_this<LongPoll> {
     } else if (done_) {
       call_->Reply(std::move(gathering.response));
     } else {
+      if (gathering.short_of_memory()) call_->broker().response_shortage.Note();
       call_->SetAlarm(gathering.short_of_memory() ? std::min(left, kMemoryRetry) : left,
                       [self = shared_from_this()] { self->Try(); });
       Watch(gathering.partitions(), seen);

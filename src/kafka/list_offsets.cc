@@ -3,7 +3,6 @@
 
 #include "kafka/api.h"
 #include "kafka/topics.h"
-#include "queue/batch_bytes.h"
 
 namespace weir::kafka {
 namespace {
@@ -84,7 +83,7 @@ ListOffsetsResponse List(const ListOffsetsRequest& request, const Call& call) {
             Attempt(listed, [&] {
               if (const auto found = Find(table, query, request.isolation, call)) {
                 listed.found = *found;
-                listed.leader_epoch = queue::kLeaderEpoch;
+                listed.leader_epoch = kLeaderEpoch;
               }
             });
             return listed;
@@ -92,6 +91,7 @@ ListOffsetsResponse List(const ListOffsetsRequest& request, const Call& call) {
 }
 
 void ListOffsets(ListOffsetsRequest request, const CallPtr& call) {
+  request.topics = WithoutRepeatedPartitions(std::move(request.topics), &OffsetQuery::index);
   const bool searches = std::ranges::any_of(request.topics, [](const auto& topic) {
     return std::ranges::any_of(topic.partitions, &OffsetQuery::searches);
   });
@@ -152,8 +152,8 @@ OffsetForLeaderEpochResponse OffsetForLeaderEpoch(const OffsetForLeaderEpochRequ
             Attempt(result, [&] {
               const auto extent =
                   RequireExtent(table, query.index, call, query.current_leader_epoch);
-              if (query.leader_epoch != queue::kLeaderEpoch) return;
-              result.leader_epoch = queue::kLeaderEpoch;
+              if (query.leader_epoch != kLeaderEpoch) return;
+              result.leader_epoch = kLeaderEpoch;
               result.end = extent.end;
             });
             return result;

@@ -4,7 +4,6 @@
 #include "base/logging.h"
 #include "kafka/api.h"
 #include "kafka/topics.h"
-#include "queue/batch_bytes.h"
 
 namespace weir::kafka {
 namespace {
@@ -44,7 +43,7 @@ struct PartitionMetadata {
     field(error);
     field(index);
     field(kNodeId);
-    field(queue::kLeaderEpoch, Since(7));
+    field(kLeaderEpoch, Since(7));
     field(replicas);
     field(replicas);  // Those in sync.
     field(offline, Since(5));

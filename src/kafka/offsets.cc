@@ -35,7 +35,7 @@ void OffsetCommit(const OffsetCommitRequest& request, const CallPtr& call) {
   call->queue().groups().Commit(request.member, batch->offsets(), [call, batch](ErrorCode outcome) {
     call->Reply(OffsetCommitResponse{batch->Answers(outcome)});
   });
-  // Java's consumer sends its heartbeats behind its commits, on the same connection.
+  // A consumer may have many commits in flight, and they can share a sync.
   call->LetNextStart();
 }
 
@@ -114,8 +114,9 @@ Topics<FetchedOffset> FetchOffsets(const OffsetFetchRequest::Group& group, bool 
   // Asked first: an offset stops being unstable only once it can be read.
   const auto unstable = require_stable ? call.queue().transactions().UnstableOffsets(group.name)
                                        : std::set<queue::TopicPartition>();
-  return AnswerEach(group.topics ? *group.topics : PartitionsWithOffsets(group.name, call), call,
-                    [&](const auto& table, PartitionId index) -> FetchedOffset {
+  return AnswerEach(group.topics ? WithoutRepeatedPartitions(*group.topics)
+                                 : PartitionsWithOffsets(group.name, call),
+                    call, [&](const auto& table, PartitionId index) -> FetchedOffset {
                       const auto partition = FindPartition(table, index);
                       if (!partition) return {index};
                       if (unstable.contains(*partition))

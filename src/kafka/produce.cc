@@ -6,6 +6,7 @@
 #include <atomic>
 #include <chrono>
 
+#include "base/logging.h"
 #include "kafka/api.h"
 #include "kafka/topics.h"
 #include "queue/admission.h"
@@ -203,7 +204,7 @@ class Produce : public std::enable_shared_from_this<Produce> {
     PartitionResult& result = *item().result;
     Attempt(result, [&] {
       if (const auto misfit = item().table->FindMisfit(*batch_)) {
-        throw Refusal(ErrorCode::kInvalidRecord, "the batch was refused: {:.500}", *misfit);
+        throw Refusal(ErrorCode::kInvalidRecord, "the table rejects the batch: {:.500}", *misfit);
       }
       fits_ = true;
     });
@@ -238,13 +239,21 @@ class Produce : public std::enable_shared_from_this<Produce> {
                                            call_->version() >= 12 ? kSecond : kFirst, on_done);
       MoveOn();
     } catch (const Refusal& refusal) {
-      result.error = refusal.code();
+      const bool abortable =
+          refusal.code() == ErrorCode::kInvalidTxnState && call_->version() >= 11;
+      result.error = abortable ? ErrorCode::kTransactionAbortable : refusal.code();
       result.message = refusal.what();
       Refuse();
     }
   }
 
   void Refuse() {
+    // Many clients show their users only the code.
+    if (Occurrence& logged = call_->broker().refusal_logged; item().table && !logged.recent()) {
+      logged.Note();
+      LogWarning("kafka: refused a batch from {} for {}: {}", call_->client_host(),
+                 item().table->topic(), *item().result->message);
+    }
     MoveOn();
     Settle();
   }

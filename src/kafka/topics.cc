@@ -1,7 +1,6 @@
 #include "kafka/topics.h"
 
 #include "base/text.h"
-#include "queue/batch_bytes.h"
 
 namespace weir::kafka {
 
@@ -19,7 +18,7 @@ table::TablePtr RequireTopic(const table::Definitions& definitions, std::string_
 }
 
 ErrorCode CheckLeaderEpoch(int32_t epoch) {
-  return epoch > queue::kLeaderEpoch ? ErrorCode::kUnknownLeaderEpoch : ErrorCode::kNone;
+  return epoch > kLeaderEpoch ? ErrorCode::kUnknownLeaderEpoch : ErrorCode::kNone;
 }
 
 queue::Extent RequireExtent(const table::TablePtr& table, PartitionId index, const Call& call,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -77,6 +78,18 @@ std::vector<Item> WithoutRepeats(const std::vector<Item>& items, Key key = {}) {
     if (seen.insert(std::invoke(key, item)).second) distinct.push_back(item);
   }
   return distinct;
+}
+
+// The same for partitions, each of which has the number that `index_of` gives.
+template <typename Partition, typename Index = std::identity>
+Topics<Partition> WithoutRepeatedPartitions(Topics<Partition> topics, Index index_of = {}) {
+  std::map<std::string, std::set<PartitionId>> seen;
+  for (auto& [name, partitions] : topics) {
+    std::erase_if(partitions, [&, &indexes = seen[name]](const Partition& partition) {
+      return !indexes.insert(std::invoke(index_of, partition)).second;
+    });
+  }
+  return topics;
 }
 
 // `answer` gets each topic's table, or null, with each of its partitions.

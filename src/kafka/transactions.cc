@@ -1,4 +1,4 @@
-// The requests of idempotent and transactional producers, and those that show their transactions.
+// The requests of idempotent and transactional producers.
 #include "queue/transactions.h"
 
 #include "kafka/api.h"
@@ -164,107 +164,6 @@ void EndTxn(EndTxnRequest request, const CallPtr& call) {
   call->queue().transactions().End(request.transaction, request.commit, ReplyTo<5>(call, 2));
 }
 
-struct ListTransactionsRequest {
-  std::vector<std::string> states;
-  std::vector<ProducerId> producers;
-
-  void Fields(auto& field) {
-    field(states);
-    field(producers);
-  }
-};
-
-struct ListTransactionsResponse {
-  struct Listed {
-    std::string id;
-    ProducerId producer;
-    std::string_view state;
-
-    void Fields(auto& field) {
-      field(id);
-      field(producer);
-      field(state);
-    }
-  };
-
-  std::vector<std::string> unknown_states;
-  std::vector<Listed> transactions;
-
-  void Fields(auto& field) {
-    field(kNoThrottle);
-    field(ErrorCode::kNone);
-    field(unknown_states);
-    field(transactions);
-  }
-};
-
-std::string_view NameOf(queue::TransactionState::Phase phase) {
-  constexpr std::string_view kNames[] = {"Empty", "Ongoing", "CompleteCommit", "CompleteAbort"};
-  return kNames[static_cast<size_t>(phase)];
-}
-
-ListTransactionsResponse ListTransactions(const ListTransactionsRequest& request, Call& call) {
-  const NameFilter states(request.states);
-  const std::set<ProducerId> producers(request.producers.begin(), request.producers.end());
-  ListTransactionsResponse response;
-  for (const auto& [id, state] : call.queue().transactions().List()) {
-    if (states.Passes(NameOf(state.phase)) &&
-        (producers.empty() || producers.contains(state.producer.id))) {
-      response.transactions.push_back({id, state.producer.id, NameOf(state.phase)});
-    }
-  }
-  return response;
-}
-
-struct DescribeTransactionsRequest {
-  std::vector<std::string> ids;
-
-  void Fields(auto& field) { field(ids); }
-};
-
-struct DescribeTransactionsResponse {
-  struct Described {
-    ErrorCode error = ErrorCode::kNone;
-    std::string id;
-    queue::TransactionState state;
-    Topics<PartitionId> topics;
-
-    void Fields(auto& field) {
-      const bool ongoing = state.phase == queue::TransactionState::Phase::kOngoing;
-      field(error);
-      field(id);
-      field(NameOf(state.phase));
-      field(static_cast<int32_t>(state.timeout.count()));
-      field(ongoing ? ToMillis(state.since) : int64_t{-1});
-      ProducerFields(field, state.producer);
-      field(topics);
-    }
-  };
-
-  std::vector<Described> transactions;
-
-  void Fields(auto& field) {
-    field(kNoThrottle);
-    field(transactions);
-  }
-};
-
-DescribeTransactionsResponse DescribeTransactions(const DescribeTransactionsRequest& request,
-                                                  Call& call) {
-  const auto states = call.queue().transactions().List();
-  DescribeTransactionsResponse response;
-  for (const std::string& id : WithoutRepeats(request.ids)) {
-    const auto found = states.find(id);
-    if (found == states.end()) {
-      response.transactions.push_back({ErrorCode::kTransactionalIdNotFound, id});
-    } else {
-      response.transactions.push_back(
-          {ErrorCode::kNone, id, found->second, NamePartitions(found->second.partitions, call)});
-    }
-  }
-  return response;
-}
-
 }  // namespace
 
 Apis TransactionApis() {
@@ -272,9 +171,7 @@ Apis TransactionApis() {
           {24, "AddPartitionsToTxn", {0, 3}, 3, Later<AddPartitionsToTxn>},
           {25, "AddOffsetsToTxn", {0, 4}, 3, Later<AddOffsetsToTxn>},
           {26, "EndTxn", {0, 5}, 3, Later<EndTxn>},
-          {28, "TxnOffsetCommit", {0, 5}, 3, Later<TxnOffsetCommit>},
-          {65, "DescribeTransactions", {0, 0}, 0, OnWorker<DescribeTransactions>},
-          {66, "ListTransactions", {0, 0}, 0, OnWorker<ListTransactions>}};
+          {28, "TxnOffsetCommit", {0, 5}, 3, Later<TxnOffsetCommit>}};
 }
 
 }  // namespace weir::kafka

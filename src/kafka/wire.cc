@@ -5,7 +5,6 @@
 #include "base/error.h"
 #include "base/units.h"
 #include "codec/record_batch.h"
-#include "queue/batch_bytes.h"
 
 namespace weir::kafka {
 namespace {
@@ -116,7 +115,7 @@ void WireWriter::Visit(queue::Batches& batches) {
   for (const queue::ServedBatch& batch : batches) {
     out().Bytes(batch.wire.view().substr(0, codec::kBatchHeaderBytes));
     codec::PlaceBatch(std::span(frame_.own).last(codec::kBatchHeaderBytes), batch.base,
-                      queue::kLeaderEpoch);
+                      kLeaderEpoch);
     const std::string_view rest = batch.wire.view().substr(codec::kBatchHeaderBytes);
     if (rest.size() < kMinSharedBytes) {
       out().Bytes(rest);

@@ -21,6 +21,9 @@
 
 namespace weir::kafka {
 
+// There is one broker, so the leader never changes.
+inline constexpr int32_t kLeaderEpoch = 0;
+
 struct Versions {
   int16_t min = 0;
   int16_t max = std::numeric_limits<int16_t>::max();

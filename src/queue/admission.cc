@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "queue/batch_bytes.h"
+#include "codec/batch_bytes.h"
 #include "queue/error_code.h"
 #include "queue/topic_config.h"
 
@@ -53,13 +53,17 @@ codec::RecordBatch Admit(Buffer wire, const TopicConfig& config, const Clock& cl
                   "the batch has {} bytes, and max.message.bytes is {}", wire.size(),
                   config.max_message_bytes);
   }
+  // Unlike a bad CRC, this would be the same on a retry.
+  if (!codec::IsOneBatch(wire.view())) {
+    throw Refusal(ErrorCode::kInvalidRecord, "a partition's records must be exactly one batch");
+  }
   auto batch = codec::RecordBatch::Parse(std::move(wire), kMaxBatchBytes);
   CheckHeader(batch.header());
   batch.RequireNoGaps();
   if (config.compacts) RequireKeys(batch);
   if (!config.log_append_time) return batch;
   return codec::RecordBatch::Parse(
-      Buffer(WithAppendTime(batch.wire().view(), ToMillis(clock.Now()))), kMaxBatchBytes);
+      Buffer(codec::WithAppendTime(batch.wire().view(), ToMillis(clock.Now()))), kMaxBatchBytes);
 }
 
 }  // namespace

@@ -64,6 +64,7 @@ enum class ErrorCode : int16_t {
   kUnreleasedInstanceId = 111,
   kUnsupportedAssignor = 112,
   kStaleMemberEpoch = 113,
+  kTransactionAbortable = 120,
   kInvalidRegularExpression = 128,
 };
 

@@ -60,7 +60,9 @@ bool Offsets::MakeRoom(std::string_view group, const GroupOffsets& offsets) {
     const size_t size = offset.metadata.size();
     growth += old ? size - std::min(size, old->metadata.size()) : key_bytes + size;
   }
-  if (growth > 0 && stored_bytes_ + growth > kMaxStoredBytes) return false;
+  const auto fits = [&] { return growth == 0 || stored_bytes_ + growth <= kMaxStoredBytes; };
+  if (!fits()) Recount();
+  if (!fits()) return false;
   stored_bytes_ += growth;
   return true;
 }

@@ -58,7 +58,7 @@ class Offsets {
 
   table::Store& store_;
 
-  // Never too low; commits that fail make it too high until the next Recount().
+  // An estimate: commits that fail or abort make it too high until the next Recount().
   std::atomic<size_t> stored_bytes_ = 0;
 };
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "queue/batch_bytes.h"
+#include "codec/batch_bytes.h"
 
 namespace weir::queue {
 namespace {
@@ -12,6 +12,11 @@ namespace {
 constexpr size_t kHotOverheadBytes = 384;
 
 }  // namespace
+
+ServedBatch GapMarker(Offset end) {
+  static const Buffer kMarker(codec::CommitMarker());
+  return {.base = end - 1, .end = end, .wire = kMarker};
+}
 
 Extent Partitions::Partition::extent() const {
   const Offset stable = open.empty() ? end : open.front().first_offset;
@@ -96,8 +101,11 @@ std::shared_ptr<void> Partitions::Watch(std::span<const TopicPartition> partitio
       wake();
       return nullptr;
     }
-    std::erase_if(partition->waiters, [](const auto& earlier) { return earlier.expired(); });
-    partition->waiters.push_back(waiter);
+    auto& waiters = partition->waiters;
+    if (waiters.size() == waiters.capacity()) {
+      std::erase_if(waiters, [](const auto& earlier) { return earlier.expired(); });
+    }
+    waiters.push_back(waiter);
   }
   waiter->wake = std::move(wake);
   return waiter;
@@ -180,7 +188,7 @@ void Partitions::ApplyToPartition(const log::Entry& entry, Wakes& wakes) {
     partition->end = first + entry.count;
   }
   if (entry.kind == log::EntryKind::kRecords) {
-    if (IsTransactional(entry.payload.view())) {
+    if (codec::IsTransactional(entry.payload.view())) {
       partition->open.push_back({entry.producer.id, first, entry.count, entry.position});
     }
     AddHot(id, *partition, {.base = first, .end = partition->end, .wire = entry.payload});

@@ -22,6 +22,10 @@ namespace weir::queue {
 
 using OpenBatch = table::PartitionState::OpenBatch;
 
+// Carries a consumer's position on to `end`. It is a commit marker rather than an empty batch,
+// which librdkafka takes for a record too large to fetch.
+ServedBatch GapMarker(Offset end);
+
 // Offsets that no open transaction holds: each is a row of the table, or a gap for good.
 struct SettledRange {
   Offset from;

@@ -23,7 +23,7 @@ constexpr auto kExpiryInterval = 250ms;
 constexpr auto kCleaningInterval = 15s;
 
 // A raw table's rows are deleted this many to a commit.
-constexpr int64_t kTruncateStepOffsets = 1 << 20;
+constexpr int64_t kTruncateStepOffsets = 1 << 18;
 
 }  // namespace
 
@@ -60,8 +60,11 @@ struct Queue::Parts {
   void Clean() {
     const std::scoped_lock lock(cleaning);
     cleaner.Run();
+    const auto definitions = store.definitions();
+    if (definitions == swept_definitions.lock()) return;
     groups.offsets().EraseDroppedTables();
     EraseKeysOfDroppedTables(store, kStartPrefix);
+    swept_definitions = definitions;
   }
 
   table::Store& store;
@@ -72,6 +75,7 @@ struct Queue::Parts {
   Cleaner cleaner;
   std::mutex truncating;
   std::mutex cleaning;
+  std::weak_ptr<const table::Definitions> swept_definitions;
   std::optional<PeriodicTask> expiry_task;
   std::optional<PeriodicTask> cleaning_task;
 };

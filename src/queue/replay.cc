@@ -5,7 +5,6 @@
 
 #include "codec/renderer.h"
 #include "iceberg/parquet_reader.h"
-#include "queue/batch_bytes.h"
 #include "table/table.h"
 
 namespace weir::queue {
@@ -100,7 +99,9 @@ class Replay::Merge {
       // The next record is taken to be as large as this one, so that none is rendered in vain.
       if (2 * builder.size_bytes() - size_before > max_bytes) break;
     }
-    Batches batches = {{base, end, Buffer(std::move(builder).Finish())}};
+    std::string wire = std::move(builder).Finish();
+    wire.shrink_to_fit();  // Budgets count only its size.
+    Batches batches = {{base, end, Buffer(std::move(wire))}};
     if (run == nullptr && waiting_.empty() && end < limit_) batches.push_back(GapMarker(limit_));
     return batches;
   }

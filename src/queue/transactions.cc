@@ -120,6 +120,9 @@ void Transactions::End(const TransactionRef& ref, bool commit, const OnProducer&
     const bool retry =
         state.phase == outcome && ref.producer == (second ? state.previous : state.producer);
     if (retry) return on_done(kNone, state.producer);
+    if (second && state.phase == Phase::kCommitted && ref.producer == state.previous) {
+      return on_done(kInvalidTxnState, {});
+    }
   }
   if (const ErrorCode error = Check(ref); error != kNone) return on_done(error, {});
 

@@ -7,17 +7,11 @@
 #include <arrow/record_batch.h>
 
 #include "base/unwrap.h"
+#include "codec/batch_bytes.h"
 #include "schema/schema_json.h"
 #include "table/store.h"
 
 namespace weir::table {
-namespace {
-
-// In a record batch.
-constexpr size_t kAttributesAt = 21;
-constexpr uint16_t kTransactionalBit = 0x10;
-
-}  // namespace
 
 log::Entry RecordsEntry(TableId table, PartitionId partition, ProducedBatch batch) {
   const codec::BatchHeader header = batch.records.header();
@@ -31,7 +25,7 @@ log::Entry RecordsEntry(TableId table, PartitionId partition, ProducedBatch batc
 }
 
 bool IsTransactional(const log::Entry& entry) {
-  return (LoadBigEndian<uint16_t>(&entry.payload.view()[kAttributesAt]) & kTransactionalBit) != 0;
+  return codec::IsTransactional(entry.payload.view());
 }
 
 log::Entry WithoutPayload(log::Entry entry) {

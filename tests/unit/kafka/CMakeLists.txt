@@ -1,0 +1,1 @@
+weir_test(kafka SOURCES door_test.cc LINKS weir_kafka)

@@ -1,0 +1,3 @@
+weir_test(queue
+  SOURCES groups_test.cc queue_test.cc transactions_test.cc
+  LINKS weir_queue crc32c)

@@ -1,0 +1,178 @@
+"""Administering topics, settings and groups, with confluent-kafka and kafka-python."""
+
+import pytest
+from confluent_kafka import ConsumerGroupTopicPartitions, KafkaException, TopicPartition
+from confluent_kafka.admin import (
+    AlterConfigOpType,
+    ConfigEntry,
+    ConfigResource,
+    NewPartitions,
+    NewTopic,
+)
+
+import kafka as kafka_python
+from harness import kafka, sql, wait_until
+from harness.kafka import Record
+from harness.kafka_admin import Admin
+from harness.kafka_messages import Connection
+
+
+@pytest.fixture
+def admin(shared_server):
+    return Admin(shared_server)
+
+
+def only(futures):
+    [future] = futures.values()
+    return future.result()
+
+
+def edit(admin, topic, setting, value, operation=AlterConfigOpType.SET):
+    entry = ConfigEntry(setting, value, incremental_operation=operation)
+    resource = ConfigResource("topic", topic, incremental_configs=[entry])
+    only(admin.client.incremental_alter_configs([resource]))
+
+
+def offsets(server, topic):
+    return [record.offset for record in kafka.consume(server, topic)]
+
+
+def test_a_topic_is_a_table_from_creation_to_deletion(shared_server, admin, name):
+    def tables():
+        return sql.query(
+            shared_server, "SELECT partitions FROM sys.tables WHERE topic = %s", [name]
+        )
+
+    only(admin.client.create_topics([NewTopic(name, 2)], validate_only=True))
+    assert tables() == []
+    admin.create(name, partitions=2)
+    with pytest.raises(KafkaException, match="TOPIC_ALREADY_EXISTS"):
+        admin.create(name)
+    only(admin.client.create_partitions([NewPartitions(name, 3)]))
+    assert kafka.produce(shared_server, name, [Record(b"x", partition=2)]) == [(2, 0)]
+    with pytest.raises(KafkaException, match="INVALID_PARTITIONS"):
+        only(admin.client.create_partitions([NewPartitions(name, 2)]))
+    assert tables() == [(3,)]
+
+    only(admin.client.delete_topics([name]))
+    assert tables() == []
+    admin.create(name, partitions=3)
+    assert offsets(shared_server, name) == []
+
+
+@pytest.mark.parametrize(
+    ("topic", "cause"),
+    [
+        (NewTopic("a/b", 1), "TOPIC_EXCEPTION.*cannot name a topic"),
+        (NewTopic("t", 1025), "INVALID_PARTITIONS.*1024"),
+        (NewTopic("t", 1, 3), "INVALID_REPLICATION_FACTOR.*one broker"),
+        (NewTopic("t", 1, config={"no.such": "1"}), "INVALID_CONFIG.*no.such"),
+        (NewTopic("t", 1, config={"retention.ms": "soon"}), "INVALID_CONFIG.*whole number"),
+        (NewTopic("t", 1, config={"min.insync.replicas": "2"}), "INVALID_CONFIG.*one of 1"),
+    ],
+    ids=["name", "partitions", "replicas", "setting", "value", "in_sync"],
+)
+def test_what_cannot_be_honoured_is_refused(admin, topic, cause):
+    with pytest.raises(KafkaException, match=cause):
+        only(admin.client.create_topics([topic]))
+    assert topic.topic not in admin.topics()
+
+
+@pytest.mark.filterwarnings("ignore:alter_configs")
+def test_settings_change_one_by_one_or_all_at_once(admin, name):
+    def shown():
+        config = admin.config(name)
+        return config["cleanup.policy"], config["retention.ms"]
+
+    admin.create(name, config={"retention.ms": "5000"})
+    edit(admin, name, "cleanup.policy", "compact", AlterConfigOpType.APPEND)
+    assert shown() == ("delete,compact", "5000")
+    with pytest.raises(KafkaException, match="INVALID_CONFIG"):
+        edit(admin, name, "cleanup.policy", "shred")
+    only(admin.client.alter_configs([ConfigResource("topic", name, {"cleanup.policy": "compact"})]))
+    assert shown() == ("compact", "-1")
+
+
+def test_retention_and_truncation_move_the_start_and_keep_the_rows(shared_server, admin, name):
+    old = [Record(b'{"n":%d}' % n, timestamp_ms=1000) for n in range(3)]
+    kafka.produce(shared_server, name, [*old, b'{"n":3}'])
+    assert only(admin.client.delete_records([TopicPartition(name, 0, 1)])).low_watermark == 1
+    assert offsets(shared_server, name) == [1, 2, 3]
+    edit(admin, name, "retention.ms", "3600000")
+    wait_until(
+        lambda: only(admin.client.delete_records([TopicPartition(name, 0, 0)])).low_watermark == 3,
+        "retention",
+    )
+    assert offsets(shared_server, name) == [3]
+    assert sql.scalar(shared_server, f"SELECT count(*) FROM {name}") == 4
+
+
+def test_a_consumer_reaches_the_end_of_a_compacted_topic(shared_server, admin, name):
+    def compacted():
+        edit(admin, name, "delete.retention.ms", "0")
+        return sql.scalar(shared_server, f"SELECT count(*) FROM {name}") == 1
+
+    admin.create(name, config={"cleanup.policy": "compact"})
+    pairs = [(b"a", b"k1"), (b"b", b"k2"), (b"c", b"k1"), (None, b"k2")]
+    kafka.produce(shared_server, name, [Record(*pair) for pair in pairs])
+    with pytest.raises(KafkaException, match="INVALID_RECORD"):
+        kafka.produce(shared_server, name, [b"no key"])
+    wait_until(compacted, "the tombstone to go")
+
+    consumer = kafka.consumer(shared_server)
+    consumer.assign([TopicPartition(name, 0, 0)])
+    record, end = consumer.poll(60), consumer.poll(60)
+    assert (record.offset(), record.value(), end.offset()) == (2, b"c", 4)
+    assert consumer.position([TopicPartition(name, 0)])[0].offset == 4
+    consumer.close()
+
+
+def test_every_side_call_of_a_monitoring_tool_succeeds(shared_server, admin, name):
+    kafka.produce(shared_server, name, [b"x"] * 5)
+    at_3 = ConsumerGroupTopicPartitions(name, [TopicPartition(name, 0, 3)])
+    only(admin.client.alter_consumer_group_offsets([at_3]))
+
+    [node] = admin.client.describe_cluster().result().nodes
+    assert f"{node.host}:{node.port}" == shared_server.kafka
+    broker = only(admin.client.describe_configs([ConfigResource("broker", str(node.id))]))
+    assert broker["auto.create.topics.enable"].value == "true"
+    assert name in [group.group_id for group in admin.client.list_consumer_groups().result().valid]
+    assert only(admin.client.describe_consumer_groups([name])).state.name == "EMPTY"
+    assert admin.end_offsets(name)[0] - admin.group_offsets(name)[name, 0] == 2
+
+    other = kafka_python.KafkaAdminClient(bootstrap_servers=shared_server.kafka)
+    [(error, _, topics)] = other.describe_log_dirs().log_dirs
+    other.close()
+    assert (error, [partition[0] for partition in dict(topics)[name]]) == (0, [0])
+
+    only(admin.client.delete_consumer_groups([name]))
+    assert admin.group_offsets(name) == {}
+
+
+def test_an_open_transaction_can_be_found(shared_server, name):
+    producer = kafka.producer(shared_server, {"transactional.id": name})
+    producer.init_transactions(60)
+    producer.begin_transaction()
+    producer.produce(name, b"x")
+    assert producer.flush(60) == 0
+    with Connection(shared_server.kafka) as broker:
+        [listed] = broker.call("ListTransactions", 0, StateFilters=["Ongoing"])["TransactionStates"]
+        described = broker.call("DescribeTransactions", 0, TransactionalIds=[name, "missing"])
+        found, missing = described["TransactionStates"]
+        assert (listed["TransactionalId"], listed["ProducerId"]) == (name, found["ProducerId"])
+        assert found["Topics"] == [{"Topic": name, "Partitions": [0]}]
+        assert missing["ErrorCode"] == 105
+
+        producer.commit_transaction()
+        assert not broker.call("ListTransactions", 0, StateFilters=["Ongoing"])["TransactionStates"]
+
+
+def test_a_partition_named_many_times_is_answered_once_and_none_is_moving(
+    shared_server, admin, name
+):
+    admin.create(name)
+    with Connection(shared_server.kafka) as broker:
+        asked = [{"Name": name, "PartitionIndexes": [0] * 1000}]
+        [topic] = broker.call("OffsetFetch", 7, GroupId=name, Topics=asked)["Topics"]
+        assert len(topic["Partitions"]) == 1
+        assert broker.call("ListPartitionReassignments", 0, Topics=None)["Topics"] == []

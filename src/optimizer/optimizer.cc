@@ -106,9 +106,7 @@ class Optimizer::Impl {
     Add("merge-large", 2s, {store, "merge the files", 0s, merge(Lane::kSlow)}, options);
     Add("remove-unused", 2s,
         {store, "remove the unused files", std::min<std::chrono::seconds>(options.grace, 1min),
-         [grace = options.grace](table::Table& table) {
-           return table.RemoveUnusedFiles(grace);
-         }},
+         [grace = options.grace](table::Table& table) { return table.RemoveUnusedFiles(grace); }},
         options);
   }
 

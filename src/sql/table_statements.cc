@@ -150,7 +150,7 @@ Command ParseCopy(TokenStream& tokens) {
                    "the server's files cannot be read or written");
   };
   if (tokens.Peek().Is("(") || tokens.Peek().Is("from")) throw refuse(kFeatureNotSupported);
-  const command::Load load{tokens.TakeTableName()};
+  command::Load load{tokens.TakeTableName()};
   const bool lists_columns = SkipColumns(tokens);
   if (!tokens.Accept({"from", "stdin"})) {
     throw refuse(tokens.Accept({"to", "stdout"}) ? kFeatureNotSupported : kInsufficientPrivilege);

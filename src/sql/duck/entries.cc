@@ -33,6 +33,7 @@ duckdb::CreateTableInfo DescribeTable(SchemaCatalogEntry& schema, const std::str
 
 std::vector<Field> FieldsOf(const Report& report) {
   std::vector<Field> fields;
+  fields.reserve(report.columns.size());
   for (const Report::Column& column : report.columns) {
     fields.push_back({.name = column.name, .type = {column.type}});
   }

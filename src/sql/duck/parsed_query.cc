@@ -30,10 +30,10 @@ constexpr idx_t kMaxParameters = 65'535;
 Query Reading() { return {.returns_rows = true, .tag = "SELECT", .counts_rows = true}; }
 
 template <typename Change>
-Query Changing(const SQLStatement& statement, std::string tag) {
+Query Changing(const SQLStatement& statement, const char* tag) {
   return {.returns_rows = !statement.Cast<Change>().returning_list.empty(),
           .writes = true,
-          .tag = std::move(tag),
+          .tag = tag,
           .counts_rows = true};
 }
 
@@ -250,6 +250,7 @@ Arguments ToArguments(ClientContext& context, const ParsedQuery& query,
 std::vector<ResultColumn> ToColumns(const duckdb::vector<std::string>& names,
                                     const duckdb::vector<LogicalType>& types) {
   std::vector<ResultColumn> columns;
+  columns.reserve(names.size());
   for (size_t i = 0; i < names.size(); ++i) columns.push_back({names[i], ClientType(types[i])});
   return columns;
 }

@@ -20,6 +20,7 @@ from confluent_kafka.admin import (  # type: ignore[attr-defined]
 from harness.waiting import wait_until
 
 TIMEOUT_S = 120
+NOT_LED_YET = (KafkaError.NOT_LEADER_FOR_PARTITION, KafkaError.UNKNOWN_LEADER_EPOCH)
 
 
 class Broker(Protocol):
@@ -77,7 +78,7 @@ class Admin:
             try:
                 return [answers[partition].result().offset for partition in asked]
             except KafkaException as failure:
-                if failure.args[0].code() != KafkaError.NOT_LEADER_FOR_PARTITION:
+                if failure.args[0].code() not in NOT_LED_YET:
                     raise
                 return None
 

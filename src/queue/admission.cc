@@ -1,5 +1,6 @@
 #include "queue/admission.h"
 
+#include <limits>
 #include <utility>
 
 #include "codec/batch_bytes.h"
@@ -47,6 +48,22 @@ void RequireKeys(const codec::RecordBatch& batch) {
   }
 }
 
+void RequireTimely(const codec::RecordBatch& batch, const TopicConfig& config, int64_t now_ms) {
+  constexpr int64_t kNoLimit = std::numeric_limits<int64_t>::max();
+  if (config.max_past_ms == kNoLimit && config.max_future_ms == kNoLimit) return;
+  codec::RecordReader reader(batch);
+  while (const codec::Record* record = reader.Next()) {
+    const int64_t time_ms = record->timestamp_ms;
+    if (time_ms == -1) continue;  // It has none.
+    const bool past = time_ms < now_ms;
+    if (past ? time_ms < now_ms - config.max_past_ms : time_ms - now_ms > config.max_future_ms) {
+      throw Refusal(ErrorCode::kInvalidTimestamp,
+                    "record {} has the timestamp {}, outside message.timestamp.{}.max.ms of {}",
+                    record->offset_delta, time_ms, past ? "before" : "after", now_ms);
+    }
+  }
+}
+
 codec::RecordBatch Admit(Buffer wire, const TopicConfig& config, const Clock& clock) {
   if (wire.size() > config.max_message_bytes) {
     throw Refusal(ErrorCode::kMessageTooLarge,
@@ -61,7 +78,10 @@ codec::RecordBatch Admit(Buffer wire, const TopicConfig& config, const Clock& cl
   CheckHeader(batch.header());
   batch.RequireNoGaps();
   if (config.compacts) RequireKeys(batch);
-  if (!config.log_append_time) return batch;
+  if (!config.log_append_time) {
+    RequireTimely(batch, config, ToMillis(clock.Now()));
+    return batch;
+  }
   return codec::RecordBatch::Parse(
       Buffer(codec::WithAppendTime(batch.wire().view(), ToMillis(clock.Now()))), kMaxBatchBytes);
 }

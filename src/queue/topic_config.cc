@@ -16,23 +16,33 @@ using enum SettingType;
 
 constexpr std::string_view kNever = "9223372036854775807";
 
-// Those that TopicConfig does not read tune segment files, indexes, replicas or syncing. Weir has
-// no such thing to tune, or always does the most that they could ask, and tools set them unasked.
+// Those that TopicConfig does not read tune segments, indexes, tiers, replicas or syncing. Weir has
+// no such thing to tune, or always does the most that they could ask. Tools set them unasked, and
+// MirrorMaker stops at the first that it cannot copy.
 constexpr auto kSettings = std::to_array<Setting>({
     {"cleanup.policy", kList, "delete", 0, "compact,delete"},
+    {"compression.gzip.level", kInt, "-1", -1},
+    {"compression.lz4.level", kInt, "9", 1},
     {"compression.type", kString, "producer", 0, "producer,uncompressed,gzip,snappy,lz4,zstd"},
+    {"compression.zstd.level", kInt, "3", -131072},
     {"delete.retention.ms", kLong, "86400000"},
     {"file.delete.delay.ms", kLong, "60000"},
     {"flush.messages", kLong, "1", 1},
     {"flush.ms", kLong, "0"},
     {"index.interval.bytes", kInt, "4096"},
+    {"local.retention.bytes", kLong, "-2", -2},
+    {"local.retention.ms", kLong, "-2", -2},
     {"max.compaction.lag.ms", kLong, kNever, 1},
     {"max.message.bytes", kInt, "16777216"},
+    {"message.downconversion.enable", kBoolean, "false", 0, "true,false"},
+    {"message.timestamp.after.max.ms", kLong, kNever},
+    {"message.timestamp.before.max.ms", kLong, kNever},
     {"message.timestamp.type", kString, "CreateTime", 0, "CreateTime,LogAppendTime"},
     {"min.cleanable.dirty.ratio", kDouble, "0.5"},
     {"min.compaction.lag.ms", kLong, "0"},
     {"min.insync.replicas", kInt, "1", 1, "1"},
     {"preallocate", kBoolean, "false", 0, "true,false"},
+    {"remote.storage.enable", kBoolean, "false", 0, "true,false"},
     {"retention.bytes", kLong, "-1", -1},
     {"retention.ms", kLong, "-1", -1},
     {"segment.bytes", kInt, "1073741824", 14},
@@ -118,6 +128,8 @@ TopicConfig::TopicConfig(const std::map<std::string, std::string>& values) {
 
   max_message_bytes = std::min<size_t>(number("max.message.bytes"), kMaxBatchBytes);
   log_append_time = text("message.timestamp.type") == "LogAppendTime";
+  max_past_ms = number("message.timestamp.before.max.ms");
+  max_future_ms = number("message.timestamp.after.max.ms");
   deletes = text("cleanup.policy").find("delete") != std::string_view::npos;
   retention_ms = limit("retention.ms");
   retention_bytes = limit("retention.bytes");

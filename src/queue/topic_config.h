@@ -49,6 +49,10 @@ struct TopicConfig {
   size_t max_message_bytes = 0;
   bool log_append_time = false;
 
+  // How far a producer's timestamp may be from the server's time.
+  int64_t max_past_ms = 0;
+  int64_t max_future_ms = 0;
+
   // Nothing: no limit, or a cleanup policy without `delete`.
   std::optional<int64_t> retention_ms;
   std::optional<int64_t> retention_bytes;

@@ -7,8 +7,8 @@ weir_part(sql
   SOURCES ${plain_sources}
           duck/allowed.cc duck/arrow_vectors.cc duck/batch_piece.cc duck/catalog.cc duck/client.cc
           duck/database.cc duck/ddl.cc duck/entries.cc duck/failures.cc duck/lent_files.cc
-          duck/parquet_piece.cc duck/parsed_query.cc duck/pruning.cc duck/scan.cc duck/types.cc
-          duck/writes.cc
+          duck/limits.cc duck/parquet_piece.cc duck/parsed_query.cc duck/pruning.cc duck/scan.cc
+          duck/types.cc duck/writes.cc
   USES base schema codec iceberg table queue optimizer
   LINKS arrow duckdb duckdb_headers
   PRECOMPILE duck/library.h)

@@ -7,6 +7,7 @@
 #include "sql/duck/catalog.h"
 #include "sql/duck/client.h"
 #include "sql/duck/failures.h"
+#include "sql/duck/limits.h"
 #include "sql/duck/scope.h"
 #include "sql/names.h"
 
@@ -19,6 +20,8 @@ void Configure(duckdb::DBConfig& config, const EngineOptions& options) {
   config.storage_extensions[std::string(kCatalogName)] = MakeStorageExtension();
 
   config.options.maximum_memory = options.memory_bytes;
+  // What cannot spill must find room even when what can has filled its share.
+  LimitAllocations(config, options.memory_bytes + std::max(options.memory_bytes / 3, 32_MiB));
   config.options.maximum_threads = std::max<size_t>(options.threads, 1);
   config.options.temporary_directory = options.spill_directory;
   config.options.use_temporary_directory = !options.spill_directory.empty();
@@ -85,6 +88,7 @@ class EmbeddedDatabase final : public Database {
     services_.system_views.push_back(TablesReport());
 
     DenyFunctions(database);
+    LimitRecursion(database);
     Confine(database.config, options);
     BindBuiltInViews(database);
   }

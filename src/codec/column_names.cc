@@ -7,17 +7,12 @@
 #include <unordered_set>
 
 #include "codec/utf8.h"
+#include "schema/reserved_names.h"
 
 namespace weir::codec {
 namespace {
 
 constexpr size_t kMaxNameBytes = 128;
-
-// Columns that Iceberg's readers add to a table, and that would hide a user's of the same name.
-constexpr auto kReadersColumns =
-    std::to_array<std::string_view>({"_file", "_pos", "_spec_id", "_partition", "_deleted",
-                                     "_row_id", "_last_updated_sequence_number", "__filename",
-                                     "__fragment_index", "__batch_index", "__last_in_fragment"});
 
 // Every `step`-th character from `first` to `last` is a capital, `to_lower` below its small form.
 struct Capitals {

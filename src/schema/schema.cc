@@ -9,29 +9,34 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "schema/arrow_types.h"
+#include "schema/reserved_names.h"
 
 namespace weir {
 namespace {
 
-void AssignIds(std::vector<Field>& fields, size_t depth, FieldId& last_id) {
+// Iceberg's engines find a field by its dotted path, so no two may have the same.
+void AssignIds(std::vector<Field>& fields, const std::string& parent, size_t depth,
+               std::set<std::string>& paths, FieldId& last_id) {
   if (!fields.empty() && depth > kMaxNesting) {
     throw Error(ErrorKind::kOverLimit, "a column may nest at most {} levels deep", kMaxNesting);
   }
-  std::set<std::string> names;
   for (Field& field : fields) {
     if (field.name.empty()) throw Error(ErrorKind::kInvalid, "every field needs a name");
-    if (!names.insert(FoldCase(field.name)).second) {
-      throw Error(ErrorKind::kInvalid, "the name \"{}\" is given to two fields", field.name);
+    const std::string path = parent + field.name;
+    const std::string folded = FoldCase(path);
+    if (!paths.insert(folded).second) {
+      throw Error(ErrorKind::kInvalid, "the name \"{}\" is given to two fields", path);
     }
-    if (depth == 1 && IsSystemColumnName(field.name)) {
-      throw Error(ErrorKind::kInvalid, "\"{}\" is a system column; choose another name",
-                  field.name);
+    if (IsSystemColumnName(path) || std::ranges::count(kReadersColumns, folded) > 0) {
+      throw Error(ErrorKind::kInvalid,
+                  "\"{}\" is a system column, of Weir or of Iceberg's readers; choose another name",
+                  path);
     }
     field.id = ++last_id;
     if (static_cast<size_t>(last_id - kLastSystemFieldId) > kMaxFields) {
       throw Error(ErrorKind::kOverLimit, "a table may have at most {} fields", kMaxFields);
     }
-    AssignIds(field.type.children, depth + 1, last_id);
+    AssignIds(field.type.children, path + ".", depth + 1, paths, last_id);
   }
 }
 
@@ -82,7 +87,8 @@ Schema::Schema(std::vector<Field> columns, FieldId last_id)
 
 SchemaPtr Schema::Declare(std::vector<Field> columns) {
   FieldId last_id = kLastSystemFieldId;
-  AssignIds(columns, 1, last_id);
+  std::set<std::string> paths;
+  AssignIds(columns, "", 1, paths, last_id);
   return std::make_shared<const Schema>(std::move(columns), last_id);
 }
 

@@ -31,6 +31,16 @@ TEST(Schema, RefusesNamesThatSqlCannotTellApart) {
               Fails(ErrorKind::kInvalid, "system column"));
 }
 
+TEST(Schema, RefusesNamesThatIcebergsReadersCannotTellApart) {
+  EXPECT_THAT([] { Schema::Declare({Column("_pos")}); },
+              Fails(ErrorKind::kInvalid, "system column"));
+  EXPECT_THAT(
+      [] {
+        Schema::Declare({Column("a.b"), Column("a", Nested(TypeKind::kStruct, {Column("b")}))});
+      },
+      Fails(ErrorKind::kInvalid, "\"a.b\" is given to two fields"));
+}
+
 TEST(Schema, RefusesDeepNesting) {
   Field field = Column("a");
   for (size_t depth = 1; depth < kMaxNesting; ++depth) {

@@ -67,7 +67,9 @@ void TransactionBlock::Fail() {
 
 // What is durable goes first: if that fails, the caller's Fail() rolls back the rest.
 void TransactionBlock::Commit() {
-  if (transaction_ != nullptr) transaction_->Commit();
+  using enum table::OnDeletedRow;
+  if (transaction_ != nullptr)
+    transaction_->Commit(settings_.repeatable_read() ? kConflict : kSkip);
   Finish(true);
 }
 

@@ -150,11 +150,28 @@ Source PendingWrite::SourceOf(const Part& part, codec::Format format) const {
                         : std::make_shared<const std::vector<int64_t>>(write.skipped)};
 }
 
+void PendingWrite::RequireNotDeletedSince(Version version) {
+  const DeletionPtr& own = Deleted();
+  if (!own) return;
+  for (const DeletionPtr& other : table_->DeletionsAfter(version)) {
+    const auto is_own = [&](RowId row) { return std::ranges::binary_search(own->rows, row); };
+    if (std::ranges::any_of(other->rows, is_own)) {
+      throw Error(ErrorKind::kConflict, "another transaction deleted the same row of {} first",
+                  table_->name());
+    }
+  }
+}
+
 void PendingWrite::AddEntries(std::vector<log::Entry>& entries) {
   ClosePart();
   std::vector<WritePart> parts;
   int64_t count = 0;
   for (const Part& part : parts_) {
+    if (part.schema && !table_->CurrentLayout(Side::kRows).schema->Extends(*part.schema)) {
+      throw Error(ErrorKind::kConflict,
+                  "a record widened a column of {} after this transaction wrote to it",
+                  table_->name());
+    }
     parts.push_back(part.write);
     count += part.write.count - std::ssize(part.write.skipped);
   }

@@ -33,6 +33,10 @@ class PendingWrite {
   // Makes `scan`, of the committed rows, show this transaction's changes.
   void Amend(Scan& scan, Side side);
 
+  // Throws kConflict if a commit after `version`, which is pinned, deleted one of the same rows.
+  void RequireNotDeletedSince(Version version);
+
+  // Throws kConflict if a column that it wrote has been widened meanwhile.
   void AddEntries(std::vector<log::Entry>& entries);
 
  private:

@@ -5,6 +5,7 @@
 #include <list>
 #include <memory>
 #include <mutex>
+#include <shared_mutex>
 
 #include "base/executor.h"
 #include "table/context.h"
@@ -32,6 +33,9 @@ struct Store::Parts {
 
   // Held from checking a change of definitions until it has committed.
   std::mutex definitions_mutex;
+
+  // Held by commits that delete rows: alone by one that has checked them against the others.
+  std::shared_mutex deletes_mutex;
 
   std::mutex followers_mutex;
   std::list<std::function<void(const log::Record&)>> followers;

@@ -90,6 +90,20 @@ bool Table::RemoveUnusedFiles(std::chrono::microseconds grace) {
   return flusher_->RemoveUnusedFiles(grace);
 }
 
+std::set<DeletionPtr> Table::DeletionsAfter(Version version) {
+  DecodeCommitted();
+  const auto state = flusher_->contents().Current();
+  std::set<DeletionPtr> later;
+  for (const Side side : kSides) {
+    for (const Piece& piece : state->pieces[side]) {
+      for (const DeletionPtr& deletion : piece.RecentDeletions()) {
+        if (deletion->version > version) later.insert(deletion);
+      }
+    }
+  }
+  return later;
+}
+
 TableStats Table::Stats() {
   DecodeCommitted();
   const auto state = flusher_->contents().Current();

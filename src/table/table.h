@@ -8,6 +8,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -35,6 +36,7 @@ struct LakeFile {
 };
 
 struct Context;
+struct Deletion;
 class Flusher;
 class Inbox;
 
@@ -91,6 +93,9 @@ class Table : public std::enable_shared_from_this<Table> {
   Inbox& inbox() const { return *inbox_; }
   Flusher& flusher() const { return *flusher_; }
   void Redefine(const TableDefinition& definition);
+
+  // `version` is pinned.
+  std::set<std::shared_ptr<const Deletion>> DeletionsAfter(Version version);
 
  private:
   void DecodeCommitted();

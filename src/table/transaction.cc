@@ -215,13 +215,22 @@ std::vector<log::Entry> Transaction::MakeEntries() {
   return entries;
 }
 
-std::optional<Version> Transaction::Commit() {
+std::optional<Version> Transaction::Commit(OnDeletedRow on_deleted_row) {
   const std::scoped_lock lock(mutex_);
   Reservation memory;
   if (const size_t bytes = MemoryBytes(); bytes > 0) memory = store_.ingest_budget().Reserve(bytes);
 
   std::unique_lock definitions_lock(store_.parts_->definitions_mutex, std::defer_lock);
   if (!redefinitions_.empty() || !alterations_.empty()) definitions_lock.lock();
+
+  std::shared_lock among_deleters(store_.parts_->deletes_mutex, std::defer_lock);
+  std::unique_lock only_deleter(store_.parts_->deletes_mutex, std::defer_lock);
+  if (deleted_rows_ > 0 && on_deleted_row == OnDeletedRow::kConflict && pin_) {
+    only_deleter.lock();
+    for (const auto& [id, write] : writes_) write->RequireNotDeletedSince(version_);
+  } else if (deleted_rows_ > 0) {
+    among_deleters.lock();
+  }
 
   std::vector<log::Entry> entries = MakeEntries();
   if (entries.empty()) return std::nullopt;

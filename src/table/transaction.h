@@ -23,6 +23,10 @@ namespace weir::table {
 
 class PendingWrite;
 
+// What a commit does about a row that it deletes, and that another has deleted since version().
+// After Unpin() nobody can tell, and the row is skipped.
+enum class OnDeletedRow { kSkip, kConflict };
+
 // Thread-safe, so that one statement's threads can read and write through it.
 class Transaction {
  public:
@@ -62,7 +66,7 @@ class Transaction {
   // Records to decode as if they had been produced. Read() does not show them.
   void InsertRecords(const TablePtr& table, const codec::RecordBatch& records);
 
-  // Rows of either side, in any order. One that is already gone is skipped.
+  // Rows of either side, in any order.
   void Delete(const TablePtr& table, std::span<const RowId> rows);
 
   // An entry from StateEntry() to commit with the rest.
@@ -70,7 +74,7 @@ class Transaction {
 
   // The commit's version, or nothing if there was no change. Throws kConflict if a definition that
   // it relies on has changed, and kUnavailable if the disk is full. Call it once.
-  std::optional<Version> Commit();
+  std::optional<Version> Commit(OnDeletedRow on_deleted_row = OnDeletedRow::kSkip);
 
  private:
   // A change of definitions, which is made again whenever those beneath it have changed.

@@ -103,6 +103,33 @@ TEST(Transaction, FailsIfAnotherChangedWhatItReliesOn) {
   EXPECT_THAT([&] { writer.Commit(); }, Fails(ErrorKind::kConflict, "dropped main.t"));
 }
 
+TEST(Transaction, ConflictsOnRequestWithAnotherThatDeletedTheSameRow) {
+  const TestStore test;
+  const TablePtr table = CreateNumbers(*test.store, 3);
+  std::array<Transaction, 4> deleters = {Transaction(*test.store), Transaction(*test.store),
+                                         Transaction(*test.store), Transaction(*test.store)};
+  for (size_t i = 0; i < deleters.size(); ++i) {
+    deleters[i].Delete(table, std::array{MakeRowId(PartitionId(0), Offset(i == 3 ? 1 : 0))});
+  }
+  deleters[0].Commit();
+  table->Flush();
+  EXPECT_THAT([&] { deleters[1].Commit(OnDeletedRow::kConflict); },
+              Fails(ErrorKind::kConflict, "the same row"));
+  deleters[2].Commit(OnDeletedRow::kSkip);
+  deleters[3].Commit(OnDeletedRow::kConflict);
+  EXPECT_THAT(Values(*test.store, "t"), ElementsAre(R"({"n":2})"));
+}
+
+TEST(Transaction, ConflictsWithARecordThatWidensAColumnItWrote) {
+  const TestStore test;
+  test.Produce("t", {R"({"n":1})"});
+  const TablePtr table = test.store->definitions()->FindTopic("t");
+  Transaction transaction(*test.store);
+  transaction.Insert(table, table->CurrentLayout(Side::kRows).schema, Numbers(9007199254740993, 1));
+  test.Produce("t", {R"({"n":0.5})"});
+  EXPECT_THAT([&] { transaction.Commit(); }, Fails(ErrorKind::kConflict, "widened"));
+}
+
 TEST(Transaction, KeepsNamespacesViewsAndAlterationsThroughRestarts) {
   TestStore test;
   {

@@ -100,7 +100,7 @@ def visibility(workload: Workload) -> Iterator[Figure]:
     yield Figure("load offered", rate, "records/s")
     for name, reader, target_ms in (("SQL", sql_reader, 50), ("REST load", rest_reader, 250)):
         latencies_ms, taken = measure(workload, rate, reader)
-        yield Figure(f"{name}, load taken", taken, "records/s")
+        yield Figure(f"{name}, load taken", taken, "records/s", at_least=round(rate * 0.95))
         yield Figure(f"{name}, probes", len(latencies_ms))
         yield Figure(f"{name}, p50", percentile(latencies_ms, 50), "ms")
         yield Figure(f"{name}, p99", percentile(latencies_ms, 99), "ms", at_most=target_ms)

@@ -8,13 +8,18 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from bench.figures import Figure, describe_machine
+from bench.footprint import footprint
 from bench.ingest import ingest
+from bench.latency import latency
 from bench.memory import memory
+from bench.replay import replay
+from bench.throughput import throughput, topics
 from bench.visibility import visibility
 from bench.workload import Workload
 
 BENCHMARKS: dict[str, Callable[[Workload], Iterator[Figure]]] = {
-    run.__name__: run for run in (ingest, visibility, memory)
+    run.__name__: run
+    for run in (ingest, visibility, memory, throughput, topics, latency, replay, footprint)
 }
 
 
@@ -22,7 +27,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
     parser.add_argument("names", nargs="*", choices=list(BENCHMARKS))
     parser.add_argument("--records", type=int, default=5_000_000, help="in each run of a producer")
-    parser.add_argument("--seconds", type=float, default=30, help="of each latency measurement")
+    parser.add_argument("--seconds", type=float, default=30, help="of each timed measurement")
     parser.add_argument("--runs", type=int, default=3, help="of which the median is shown")
     parser.add_argument(
         "--directory", type=Path, default=Path("build"), help="on the disk that is to be measured"

@@ -18,17 +18,20 @@ class Figure:
     value: float
     unit: str = ""
     at_most: float | None = None
+    at_least: float | None = None
 
     @property
     def missed(self) -> bool:
-        return self.at_most is not None and self.value > self.at_most
+        too_high = self.at_most is not None and self.value > self.at_most
+        return too_high or (self.at_least is not None and self.value < self.at_least)
 
     def __str__(self) -> str:
         digits = 0 if isinstance(self.value, int) or self.value >= 100 else 2
-        line = f"  {self.label:<40} {self.value:>12,.{digits}f} {self.unit:<10}"
-        if self.at_most is None:
+        line = f"  {self.label:<44} {self.value:>12,.{digits}f} {self.unit:<10}"
+        sign, target = ("≤", self.at_most) if self.at_least is None else ("≥", self.at_least)
+        if target is None:
             return line.rstrip()
-        return f"{line} target {self.at_most:g} {self.unit}: {'MISSED' if self.missed else 'met'}"
+        return f"{line} target {sign} {target:g} {self.unit}: {'MISSED' if self.missed else 'met'}"
 
 
 def percentile(samples: Sequence[float], percent: float) -> float:

@@ -10,14 +10,18 @@ from bench.figures import Figure
 from bench.workload import Cost, Workload, require_count
 from harness import sql, weir_binary
 
+SAMPLE_RECORDS = 20_480  # DuckDB's default.
 
-def convert_with_duckdb(events: Path, records: int) -> Cost:
+
+def convert_with_duckdb(events: Path, records: int, sample: int = SAMPLE_RECORDS) -> Cost:
     """On one thread, inferring the columns as Weir does, from a file in the page cache."""
     parquet = events.with_suffix(".parquet")
     with sql.local_duckdb() as duck:
         duck.execute("SET threads = 1")
         start_s, start_cpu_s = time.perf_counter(), time.process_time()
-        duck.read_json(str(events)).write_parquet(str(parquet), compression="zstd")
+        duck.read_json(str(events), sample_size=sample).write_parquet(
+            str(parquet), compression="zstd"
+        )
         cost = Cost(time.perf_counter() - start_s, time.process_time() - start_cpu_s)
         require_count("DuckDB's file", len(duck.read_parquet(str(parquet))), records)
     parquet.unlink()

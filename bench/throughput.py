@@ -13,6 +13,7 @@ from bench import peers
 from bench.figures import Figure
 from bench.peers import KAFKA, KAFKA_SYNCING, WEIR_JSON, WEIR_RAW, Contender
 from bench.workload import TOPIC, Workload, require_count
+from harness import Server
 from harness.kafka_admin import Broker
 
 MANY = 1000
@@ -49,9 +50,12 @@ def measure(
     topics = [f"{TOPIC}_{number}" for number in range(topic_count)]
     # The client sets a whole batch aside for each topic, and sends many in one request.
     settings = {"batch.size": 32_000} if topic_count > 1 else {}
-    with contender.start(workload, topics) as broker:  # noqa: SIM117
+    with contender.start(workload, topics) as broker:
         with peers.client(broker, file, topics, settings) as client:
-            return flood(broker, client, topics, workload)
+            rounds = flood(broker, client, topics, workload)
+        if isinstance(broker, Server):
+            broker.kill()  # An orderly stop would first flush every table, which is not measured.
+        return rounds
 
 
 def rate_of(rounds: Sequence[Round]) -> float:

@@ -23,6 +23,7 @@ dependencies:
   - snappy=1.2
   - zlib=1.3
   - libcrc32c=1.1
+  - re2=2025.11
   - fmt=12.1
   - spdlog=1.17
   - cli11=2.7

@@ -4,24 +4,25 @@ channels:
   - nodefaults
 dependencies:
   - python=3.13
-  - pytest
-  - pytest-timeout
+  - pytest=9.1
+  - pytest-timeout=2.4
   - pyiceberg=0.11
-  - pyarrow
-  - sqlalchemy
-  - fastavro
-  - python-confluent-kafka
-  - kafka-python
-  - python-snappy
-  - lz4
-  - zstandard
-  - psycopg
-  - psutil
-  - pytz
+  - pyarrow=25.0
+  - sqlalchemy=2.1 # for PyIceberg to read catalog.db
+  - fastavro=1.12
+  - python-confluent-kafka=2.14
+  - kafka-python=2.3
+  - python-snappy=0.7
+  - lz4=4.4
+  - zstandard=0.25
+  - psycopg=3.2
+  - psutil=7.2
+  - pytz # for DuckDB to return timestamps
+  - requests=2.34
   - python-duckdb=1.4
-  - postgresql
+  - postgresql=16 # for psql
   - pyspark=4.1
   - openjdk=21
   - maven=3.9
-  - ruff
-  - mypy
+  - ruff=0.16
+  - mypy=1.20

@@ -5,6 +5,7 @@
 
 #include "log/local_log.h"
 #include "table/flusher.h"
+#include "table/inbox.h"
 #include "table/store_parts.h"
 #include "table/table.h"
 #include "table/transaction.h"
@@ -108,13 +109,28 @@ bool Store::Parts::CheckpointIsDue() const {
 
 // Those that can be are flushed even if one cannot, so that their memory is freed.
 void Store::Parts::FlushAll(const Definitions& definitions) {
+  // Flushing a small table is mostly waiting for syncs, which the disk can share. A large one needs
+  // memory for encoding, so those take turns on this thread.
+  constexpr size_t kSmallBytes = 1_MiB;
+  constexpr size_t kThreads = 8;
+
+  const std::vector<TablePtr> tables = definitions.Tables();
+  ThreadPool pool("checkpoint", std::min(kThreads, tables.size()));
+  std::vector<std::shared_future<void>> flushes;
+  for (const TablePtr& table : tables) {
+    flushes.push_back(std::async(std::launch::deferred, [table] { table->Flush(); }).share());
+    if (table->inbox().waiting_bytes() + table->flusher().contents().Current()->MemoryBytes() <
+        kSmallBytes) {
+      pool.Post([flush = flushes.back()] { flush.wait(); });
+    }
+  }
   std::exception_ptr failure;
-  for (const TablePtr& table : definitions.Tables()) {
+  for (size_t i = 0; i < tables.size(); ++i) {
     try {
-      table->Flush();
+      flushes[i].get();
     } catch (const Error&) {
       // A drop follows the cut in the log, so recovery will not want that table's rows.
-      if (!table->flusher().dropped()) failure = std::current_exception();
+      if (!tables[i]->flusher().dropped()) failure = std::current_exception();
     }
     pacer.FlushDue();  // With many tables this takes long, and a busy one must not wait for it.
   }
@@ -191,7 +207,7 @@ std::map<std::string, std::string> Store::ListState(std::string_view prefix) con
 std::shared_ptr<void> Store::Follow(const std::function<void(const Partitions&)>& start,
                                     std::function<void(const log::Record&)> on_commit) {
   Parts& parts = *parts_;
-  const auto follower = Await<decltype(parts.followers)::iterator>([&](auto done) {
+  const auto follower = Await<decltype(parts.followers)::iterator>([&](const auto& done) {
     parts.log->Inspect([&, done](const log::EndOffsets& ends) {
       start(parts.ledger.Partitions(ends));
       const std::scoped_lock lock(parts.followers_mutex);
@@ -212,7 +228,7 @@ void Store::Checkpoint() {
   parts.RemoveDroppedTables();
 
   uint64_t bytes = 0;
-  const auto plan = Await<CheckpointPlan>([&](auto done) {
+  const auto plan = Await<CheckpointPlan>([&](const auto& done) {
     parts.log->Seal([&, done](log::Cut cut) {
       bytes = parts.bytes_since_checkpoint;
       done(parts.ledger.PlanCheckpoint(std::move(cut)));

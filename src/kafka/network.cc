@@ -14,6 +14,7 @@
 #include <limits>
 #include <mutex>
 #include <thread>
+#include <tuple>
 #include <utility>
 
 #include "base/executor.h"
@@ -190,7 +191,7 @@ void Socket::Accept(std::function<void(Descriptor, int)> done) {
 
 void Socket::Close() {
   Failure failure;
-  impl_->socket.close(failure);
+  std::ignore = impl_->socket.close(failure);  // The descriptor is closed whatever it says.
 }
 
 }  // namespace weir::kafka

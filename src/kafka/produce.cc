@@ -178,7 +178,8 @@ class Produce : public std::enable_shared_from_this<Produce> {
   bool Reserve() {
     MemoryBudget& budget = call_->store().ingest_budget();
     const size_t bytes = batch_->wire().size() + InflatedBytes(*batch_) + kBatchOverheadBytes;
-    if ((memory_ = budget.TryReserve(bytes))) return true;
+    memory_ = budget.TryReserve(bytes);
+    if (memory_) return true;
 
     // If there is no room to keep the batch decompressed meanwhile, it is checked again afterwards.
     waiting_memory_ = call_->broker().request_memory.TryReserve(InflatedBytes(*batch_));

@@ -62,8 +62,6 @@ inline constexpr size_t kMaxRequestElements = 200'000;
 template <typename Derived>
 class FieldVisitor {
  public:
-  FieldVisitor(int16_t version, bool flexible) : version_(version), flexible_(flexible) {}
-
   template <typename Value>
   void operator()(Value&& value, Versions versions = {}) {
     if (versions.Contain(version_)) static_cast<Derived*>(this)->Visit(value);
@@ -72,6 +70,10 @@ class FieldVisitor {
  protected:
   const int16_t version_;
   const bool flexible_;
+
+ private:
+  friend Derived;
+  FieldVisitor(int16_t version, bool flexible) : version_(version), flexible_(flexible) {}
 };
 
 // Throws kInvalid for bytes that are not the message, and kOverLimit.
@@ -143,7 +145,7 @@ struct Frame {
 // A struct may have `void TaggedFields(auto& tag)` too, which calls tag(number, value) in order.
 class WireWriter : public FieldVisitor<WireWriter> {
  public:
-  using FieldVisitor::FieldVisitor;
+  WireWriter(int16_t version, bool flexible) : FieldVisitor(version, flexible) {}
 
   template <std::integral Int>
   void Visit(Int value) {

@@ -136,6 +136,7 @@ Rewrite Flusher::RewritePieces(const codec::Layout& layout, Side side, std::vect
                   .inputs = std::move(inputs),
                   .cutoff = std::min(as_of, context_.timeline.Horizon())};
   std::vector<Source> sources;
+  sources.reserve(rewrite.inputs.size());
   for (const Piece& input : rewrite.inputs) sources.push_back(input.Surviving(rewrite.cutoff));
   rewrite.outputs = data_files_[side].Write(sources, layout);
   return rewrite;

@@ -1,5 +1,7 @@
 #include "table/ledger.h"
 
+#include <algorithm>
+
 #include "table/entries.h"
 #include "table/flusher.h"
 #include "table/inbox.h"

@@ -173,7 +173,8 @@ void Transaction::InsertRecords(const TablePtr& table, const codec::RecordBatch&
 void Transaction::Delete(const TablePtr& table, std::span<const RowId> rows) {
   const std::scoped_lock lock(mutex_);
   const size_t limit = store_.parts_->context.options.tail_bytes / kBytesPerDeletedRow;
-  if ((deleted_rows_ += rows.size()) > limit) {
+  deleted_rows_ += rows.size();
+  if (deleted_rows_ > limit) {
     throw Error(ErrorKind::kOverLimit,
                 "with this server's memory, one transaction may delete at most {} rows; delete "
                 "them in parts, or raise --memory",

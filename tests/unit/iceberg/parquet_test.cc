@@ -141,7 +141,7 @@ TEST_F(Parquet, GivesBackEveryTypeFromSlices) {
       {Named("flag", kBoolean), Named("int", kInt), Named("long", kLong), Named("float", kFloat),
        Named("double", kDouble), Decimal("d9", 9), Decimal("d18", 18), Decimal("d20", 20),
        Named("date", kDate), Named("time", kTime), Named("ts", kTimestamp),
-       Named("tz", kTimestampTz), Named("a.b", kString), Named("uuid", kUuid),
+       Named("tz", kTimestampTz), Named("a.c", kString), Named("uuid", kUuid),
        Named("a", kStruct, {Named("b", kLong), Named("tags", kList, {Named("element", kString)})}),
        Named("map", kMap, {Named("key", kString), Named("value", kDouble)})});
   const std::string numbers = "[9, -1, null, 86399]";
@@ -159,7 +159,7 @@ TEST_F(Parquet, GivesBackEveryTypeFromSlices) {
                          {"time", "[9, 0, null, 86399999999]"},
                          {"ts", numbers},
                          {"tz", numbers},
-                         {"a.b", R"(["x", "", null, "é"])"},
+                         {"a.c", R"(["x", "", null, "é"])"},
                          {"uuid", R"([null, "0123456789abcdef", null, "fedcba9876543210"])"},
                          {"a", R"([[1, ["x"]], [null, []], null, [2, ["y", null]]])"},
                          {"map", R"([[["x", 1]], [], null, [["k", null], ["l", 2.5]]])"},

@@ -6,6 +6,8 @@
 #include <poll.h>
 #include <sys/socket.h>
 
+#include <thread>
+
 #include "../queue/test_queue.h"
 #include "base/bytes.h"
 #include "kafka/inbox.h"

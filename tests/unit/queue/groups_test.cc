@@ -60,7 +60,7 @@ class GroupsTest : public testing::Test {
 
   ErrorCode Commit(const MemberRef& member, TopicPartition id, int64_t offset) const {
     return test::Await<ErrorCode>(
-        [&](auto done) { groups().Commit(member, {{id, {Offset(offset)}}}, done); });
+        [&](const auto& done) { groups().Commit(member, {{id, {Offset(offset)}}}, done); });
   }
 
   HeartbeatResult Beat(const std::string& id, int32_t epoch, const Assignment& owned = {}) const {

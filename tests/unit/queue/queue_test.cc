@@ -4,6 +4,7 @@
 #include <gtest/gtest.h>
 
 #include <random>
+#include <thread>
 
 #include "queue/shared_cache.h"
 #include "support/errors.h"

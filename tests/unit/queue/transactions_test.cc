@@ -33,7 +33,7 @@ class TransactionsTest : public testing::TestWithParam<TransactionProtocol> {
   bool first() const { return GetParam() == TransactionProtocol::kFirst; }
 
   ErrorCode Call(const std::function<void(OnProducer)>& start) {
-    return test::Await<ErrorCode>([&](auto done) {
+    return test::Await<ErrorCode>([&](const auto& done) {
       start([this, done](ErrorCode error, Producer producer) {
         if (error == kNone && std::exchange(ref_.producer, producer) != producer)
           sequences_.clear();
@@ -54,7 +54,7 @@ class TransactionsTest : public testing::TestWithParam<TransactionProtocol> {
   }
 
   void Append(TopicPartition to, const std::string& value, Producer producer) {
-    const auto outcome = test::Await<log::AppendOutcome>([&](auto done) {
+    const auto outcome = test::Await<log::AppendOutcome>([&](const auto& done) {
       transactions().Append(to, {TransactionalBatch(value, producer, sequences_[to])}, GetParam(),
                             done);
     });

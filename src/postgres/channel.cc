@@ -35,7 +35,7 @@ void Channel::ReadLength() {
   socket_.Read(kLengthBytes, field);
   const auto length = LoadBigEndian<int32_t>(field.data());
   if (std::cmp_less(length, kLengthBytes)) {
-    Fail<FatalError>(kProtocolViolation, "a message cannot have the length {}", length);
+    Fail<FatalError>(sql::kProtocolViolation, "a message cannot have the length {}", length);
   }
   unread_bytes_ = length - kLengthBytes;
   body_.clear();
@@ -44,7 +44,7 @@ void Channel::ReadLength() {
 std::string_view Channel::ReadStartupPacket() {
   ReadLength();
   if (unread_bytes_ > kMaxStartupBytes) {
-    Fail<FatalError>(kProtocolViolation,
+    Fail<FatalError>(sql::kProtocolViolation,
                      "this port speaks PostgreSQL's protocol, whose first message has at most {} "
                      "bytes",
                      kMaxStartupBytes);
@@ -60,12 +60,12 @@ char Channel::NextMessage() {
 
   const char type = socket_.ReadSome(1).front();
   if (kClientMessageTypes.find(type) == std::string_view::npos) {
-    Fail<FatalError>(kProtocolViolation, "unknown message type {:#04x}",
+    Fail<FatalError>(sql::kProtocolViolation, "unknown message type {:#04x}",
                      static_cast<uint8_t>(type));
   }
   ReadLength();
   if (type != 'd' && unread_bytes_ > max_message_bytes_) {
-    Fail<FatalError>(kLimitExceeded,
+    Fail<FatalError>(sql::kProgramLimitExceeded,
                      "a message of {} is over the limit of {}; send less at once, or use COPY",
                      FormatBytes(unread_bytes_), FormatBytes(max_message_bytes_));
   }
@@ -79,7 +79,8 @@ std::string_view Channel::ReadBody() {
     if (!body_.empty()) {
       auto memory = budget_.TryReserve(chunk);
       if (!memory) {
-        Fail(kOutOfMemory, "clients' messages and prepared statements already hold {}; try again",
+        Fail(sql::kOutOfMemory,
+             "clients' messages and prepared statements already hold {}; try again",
              FormatBytes(budget_.limit_bytes()));
       }
       body_memory_.push_back(std::move(*memory));
@@ -105,7 +106,7 @@ void Channel::BeginMessage(char type) {
 void Channel::EndMessage() {
   const size_t length = out_.size() - finished_bytes_ - 1;
   if (length > kMaxReplyBytes) {
-    Fail(kLimitExceeded, "a row of {} is over the limit of {}", FormatBytes(length),
+    Fail(sql::kProgramLimitExceeded, "a row of {} is over the limit of {}", FormatBytes(length),
          FormatBytes(kMaxReplyBytes));
   }
   StoreBigEndian(&out_[finished_bytes_ + 1], static_cast<int32_t>(length));

@@ -26,7 +26,7 @@ std::string TakeNameOrAll(TokenStream& tokens) {
 }
 
 [[noreturn]] void FailScrolling() {
-  Fail(kNotSupported, "a cursor only moves forward, by one row or more");
+  Fail(sql::kFeatureNotSupported, "a cursor only moves forward, by one row or more");
 }
 
 Command ParseDeclare(TokenStream& tokens, std::string_view text) {
@@ -36,11 +36,13 @@ Command ParseDeclare(TokenStream& tokens, std::string_view text) {
   }
   if (tokens.Accept({"scroll"})) FailScrolling();
   if (tokens.Accept({"binary"})) {
-    Fail(kNotSupported, "BINARY cursors are not supported; ask for binary results of FETCH");
+    Fail(sql::kFeatureNotSupported,
+         "BINARY cursors are not supported; ask for binary results of FETCH");
   }
   tokens.Expect({"cursor"});
   if (tokens.Accept({"with", "hold"})) {
-    Fail(kNotSupported, "WITH HOLD is not supported; a cursor ends with its transaction");
+    Fail(sql::kFeatureNotSupported,
+         "WITH HOLD is not supported; a cursor ends with its transaction");
   }
   tokens.Accept({"without", "hold"});
   tokens.Expect({"for"});

@@ -46,17 +46,17 @@ bool Conversation::Attempt(const Step& step) {
   } catch (const sql::SqlError& error) {
     Report(error.sqlstate(), error.what());
   } catch (const std::bad_alloc&) {
-    Report(kOutOfMemory.code, "the server is out of memory");
+    Report(sql::kOutOfMemory.sqlstate, "the server is out of memory");
   } catch (const std::exception& error) {
     LogError("a statement failed unexpectedly: {}", error.what());
-    Report(kInternalError.code, error.what());
+    Report(sql::kInternalError.sqlstate, error.what());
   }
   return false;
 }
 
 void Conversation::Report(std::string_view sqlstate, std::string_view message) {
   // The client did not cancel, and should hear the real reason.
-  if (sqlstate == kCanceled.code && socket_.reading_stopped()) {
+  if (sqlstate == sql::kQueryCanceled.sqlstate && socket_.reading_stopped()) {
     throw net::Disconnected("the server is stopping");
   }
   owed_description_.reset();
@@ -88,7 +88,7 @@ void Conversation::Run() {
 
 void Conversation::HandleSimple(char type) {
   if (type == kFunctionCall) {
-    Fail(kNotSupported, "the function call message is not supported; use SELECT");
+    Fail(sql::kFeatureNotSupported, "the function call message is not supported; use SELECT");
   }
   RunScript(ReadRequest<TextRequest>(channel_.ReadBody()).text);
 }
@@ -174,7 +174,7 @@ void Conversation::Execute(const ExecuteRequest& request) {
   const std::vector<sql::ResultColumn>& columns = portal->result->columns();
   const auto& described = portal->prepared->described;
   if (starts && described && *described != OidsOf(columns)) {
-    Fail(kNotSupported, "{}", kResultTypeChanged);
+    Fail(sql::kFeatureNotSupported, "{}", kResultTypeChanged);
   }
   if (starts && portal->result->wants_input()) ReceiveCopy(*portal->result);
 
@@ -214,10 +214,11 @@ void Conversation::ReceiveCopy(sql::Result& result) {
     if (type == kCopyFail) {
       const std::string_view reason = ReadRequest<TextRequest>(channel_.ReadBody()).text;
       RequireUtf8(reason);
-      Fail(kCanceled, "COPY from stdin failed: {}", reason);
+      Fail(sql::kQueryCanceled, "COPY from stdin failed: {}", reason);
     }
     if (type != kCopyData) {
-      Fail<FatalError>(kProtocolViolation, "a message of type {} came in the middle of COPY", type);
+      Fail<FatalError>(sql::kProtocolViolation, "a message of type {} came in the middle of COPY",
+                       type);
     }
     for (auto part = channel_.ReadBodyPart(); !part.empty(); part = channel_.ReadBodyPart()) {
       result.Feed(part);

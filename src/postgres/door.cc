@@ -38,7 +38,7 @@ class Door::Impl {
         server_(std::move(listeners),
                 {.name = "postgres",
                  .max_connections = options.max_sessions + kSpareConnections,
-                 .refusal = EncodeFatal(kTooManyConnections.code, "too many connections")},
+                 .refusal = EncodeFatal(kTooManyConnections.sqlstate, "too many connections")},
                 [this](net::Socket& socket) { Serve(socket); }) {}
 
  private:
@@ -54,7 +54,7 @@ class Door::Impl {
       SendFarewell(socket, channel, error.sqlstate(), error.what());
     } catch (const net::Disconnected&) {
       if (!socket.reading_stopped()) throw;
-      SendFarewell(socket, channel, kShuttingDown.code, "the server is stopping");
+      SendFarewell(socket, channel, kShuttingDown.sqlstate, "the server is stopping");
     }
   }
 

@@ -129,7 +129,7 @@ std::string ReadBinaryNumeric(std::string_view bytes) {
     Fail(kInvalidBinary, "the numeric has a wrong sign or length");
   }
   if (scale > kMaxNumericDigits || first * kGroupDigits > kMaxNumericDigits) {
-    Fail(kLimitExceeded, "the numeric has more than {} digits", kMaxNumericDigits);
+    Fail(sql::kProgramLimitExceeded, "the numeric has more than {} digits", kMaxNumericDigits);
   }
   const auto group = [&](int power) {
     const int index = first - power;

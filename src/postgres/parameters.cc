@@ -116,7 +116,8 @@ std::string FromBinary(Oid oid, std::string_view bytes) {
     case Oid::kJson:
       return std::string(bytes);
     default:
-      Fail(kNotSupported, "the type with OID {} is not supported in binary; send it as text",
+      Fail(sql::kFeatureNotSupported,
+           "the type with OID {} is not supported in binary; send it as text",
            fmt::underlying(oid));
   }
 }
@@ -132,7 +133,7 @@ ArrayElements ReadBinaryArray(Oid element_oid, std::string_view bytes) {
   const auto dimensions = reader.Fixed<uint32_t>();
   reader.Fixed<int32_t>();  // Whether any element is NULL.
   const Oid named{reader.Fixed<uint32_t>()};
-  if (dimensions > 1) Fail(kNotSupported, "an array may have only one dimension");
+  if (dimensions > 1) Fail(sql::kFeatureNotSupported, "an array may have only one dimension");
   if (ClientTypeOf(named).element != element_oid) {
     Fail(kInvalidBinary, "the array's elements have the type with OID {}, not {}",
          fmt::underlying(named), fmt::underlying(element_oid));
@@ -143,7 +144,7 @@ ArrayElements ReadBinaryArray(Oid element_oid, std::string_view bytes) {
     reader.Fixed<int32_t>();  // The first index.
   }
   if (count > kMaxArrayElements) {
-    Fail(kLimitExceeded, "an array may have at most {} elements", kMaxArrayElements);
+    Fail(sql::kProgramLimitExceeded, "an array may have at most {} elements", kMaxArrayElements);
   }
   ArrayElements elements;
   while (elements.size() < count) {
@@ -233,7 +234,7 @@ sql::Parameter Decode(ParameterType declared, Format format,
 
 void CheckDecodedSize(size_t bytes) {
   if (bytes <= kMaxDecodedBytes) return;
-  Fail(kLimitExceeded, "as text, the parameters are over the limit of {}",
+  Fail(sql::kProgramLimitExceeded, "as text, the parameters are over the limit of {}",
        FormatBytes(kMaxDecodedBytes));
 }
 

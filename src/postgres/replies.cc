@@ -22,7 +22,8 @@ void AppendText(std::string_view text, std::string& out) {
 
 void AppendCount(size_t count, std::string_view what, std::string& out) {
   constexpr size_t kMax = std::numeric_limits<uint16_t>::max();
-  if (count > kMax) Fail(kLimitExceeded, "a statement may have at most {} {}", kMax, what);
+  if (count > kMax)
+    Fail(sql::kProgramLimitExceeded, "a statement may have at most {} {}", kMax, what);
   ByteWriter(out).Fixed<uint16_t>(count);
 }
 

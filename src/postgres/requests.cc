@@ -6,7 +6,7 @@ namespace weir::postgres {
 
 std::string_view FieldReader::Take(size_t bytes) {
   if (bytes > reader_.rest().size()) {
-    Fail<FatalError>(kProtocolViolation, "a message ends in the middle of a field");
+    Fail<FatalError>(sql::kProtocolViolation, "a message ends in the middle of a field");
   }
   return reader_.Bytes(bytes);
 }
@@ -16,7 +16,7 @@ void FieldReader::operator()(Format& format) {
   (*this)(code);
   format = Format{code};
   if (format != Format::kText && format != Format::kBinary) {
-    Fail<FatalError>(kProtocolViolation, "unknown format code {}", code);
+    Fail<FatalError>(sql::kProtocolViolation, "unknown format code {}", code);
   }
 }
 
@@ -32,12 +32,13 @@ void FieldReader::operator()(std::optional<std::string_view>& value) {
 }
 
 void FieldReader::RequireEnd() const {
-  if (!reader_.done()) Fail<FatalError>(kProtocolViolation, "bytes follow a message's last field");
+  if (!reader_.done())
+    Fail<FatalError>(sql::kProtocolViolation, "bytes follow a message's last field");
 }
 
 bool TargetRequest::IsPortal() const {
   if (kind != 'P' && kind != 'S') {
-    Fail<FatalError>(kProtocolViolation, "Describe and Close take P or S, not {:#04x}",
+    Fail<FatalError>(sql::kProtocolViolation, "Describe and Close take P or S, not {:#04x}",
                      static_cast<uint8_t>(kind));
   }
   return kind == 'P';

@@ -52,7 +52,7 @@ int ScaleOf(const arrow::Array& array) {
 }
 
 [[noreturn]] void FailType(const arrow::Array& array) {
-  Fail(kInternalError, "a result has the unexpected Arrow type {}", array.type()->ToString());
+  Fail(sql::kInternalError, "a result has the unexpected Arrow type {}", array.type()->ToString());
 }
 
 ValueEncoder TextEncoder(const arrow::Array& array, Oid oid, TimeZone& zone) {

@@ -60,8 +60,8 @@ std::vector<Setting> ReadPairs(FieldReader& fields) {
 
 Login ReadLogin(uint32_t version, FieldReader& fields, Channel& channel) {
   if (version >> 16U != kVersion3 >> 16U) {
-    Fail(kNotSupported, "the client speaks protocol {}.{}, and Weir speaks 3.0", version >> 16U,
-         version & 0xffffU);
+    Fail(sql::kFeatureNotSupported, "the client speaks protocol {}.{}, and Weir speaks 3.0",
+         version >> 16U, version & 0xffffU);
   }
   Login login;
   std::vector<std::string> unknown_options;
@@ -75,7 +75,8 @@ Login ReadLogin(uint32_t version, FieldReader& fields, Channel& channel) {
       for (Setting& setting : ParseOptions(value)) AddSetting(std::move(setting), login);
     } else if (name == "replication") {
       if (value == "false" || value == "off" || value == "no" || value == "0") continue;
-      Fail(kNotSupported, "Weir has no replication connections; consume the table's topic instead");
+      Fail(sql::kFeatureNotSupported,
+           "Weir has no replication connections; consume the table's topic instead");
     } else if (name.starts_with("_pq_.")) {
       unknown_options.push_back(name);
     } else {
@@ -87,7 +88,8 @@ Login ReadLogin(uint32_t version, FieldReader& fields, Channel& channel) {
   }
   if (login.user.empty()) Fail(kNoUser, "the startup packet names no user");
   if (!database.empty() && database != kDatabase) {
-    Fail(kUnknownDatabase, R"(database "{}" does not exist; connect to "{}")", database, kDatabase);
+    Fail(sql::kInvalidCatalogName, R"(database "{}" does not exist; connect to "{}")", database,
+         kDatabase);
   }
   return login;
 }
@@ -129,7 +131,7 @@ std::vector<Setting> ParseOptions(std::string_view options) {
     }
     const size_t equals = assignment.find('=');
     if (equals == 0 || equals == std::string_view::npos) {
-      Fail(kSyntaxError, R"(cannot read "{}" in the options; write -c name=value)", words[i]);
+      Fail(sql::kSyntaxError, R"(cannot read "{}" in the options; write -c name=value)", words[i]);
     }
     Setting setting{std::string(assignment.substr(0, equals)),
                     std::string(assignment.substr(equals + 1))};

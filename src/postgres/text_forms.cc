@@ -23,14 +23,14 @@ char TakeByte(std::string_view& rest, size_t digits, int base) {
   uint8_t byte = 0;
   const auto [end, error] = std::from_chars(text.begin(), text.end(), byte, base);
   if (text.size() < digits || error != std::errc() || end != text.end()) {
-    Fail(kInvalidText, "a bytea is written as \\x and pairs of hex digits");
+    Fail(sql::kInvalidTextRepresentation, "a bytea is written as \\x and pairs of hex digits");
   }
   rest.remove_prefix(digits);
   return static_cast<char>(byte);
 }
 
 [[noreturn]] void FailArray() {
-  Fail(kInvalidText, R"(malformed array; write one as {{1,"a b",NULL}})");
+  Fail(sql::kInvalidTextRepresentation, R"(malformed array; write one as {{1,"a b",NULL}})");
 }
 
 char TakeArrayCharacter(std::string_view& rest) {
@@ -67,7 +67,8 @@ std::optional<std::string> TakeBareElement(std::string_view& rest) {
 
 std::optional<std::string> TakeElement(std::string_view& rest) {
   SkipSpaces(rest);
-  if (rest.starts_with('{')) Fail(kNotSupported, "an array may have only one dimension");
+  if (rest.starts_with('{'))
+    Fail(sql::kFeatureNotSupported, "an array may have only one dimension");
   if (!rest.starts_with('"')) return TakeBareElement(rest);
   rest.remove_prefix(1);
   std::string element = TakeQuotedElement(rest);
@@ -80,7 +81,7 @@ std::optional<std::string> TakeElement(std::string_view& rest) {
 void RequireUtf8(std::string_view text) {
   arrow::util::InitializeUTF8();
   if (!arrow::util::ValidateUTF8(text)) {
-    Fail(kInvalidEncoding,
+    Fail(sql::kCharacterNotInRepertoire,
          "the text is not valid UTF-8, which is the only encoding that Weir reads");
   }
 }
@@ -154,7 +155,7 @@ ArrayElements ReadTextArray(std::string_view text) {
   char separator = ',';
   while (separator == ',') {
     if (elements.size() == kMaxArrayElements) {
-      Fail(kLimitExceeded, "an array may have at most {} elements", kMaxArrayElements);
+      Fail(sql::kProgramLimitExceeded, "an array may have at most {} elements", kMaxArrayElements);
     }
     elements.push_back(TakeElement(rest));
     separator = TakeArrayCharacter(rest);

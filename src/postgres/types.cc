@@ -92,7 +92,8 @@ int32_t ModifierOf(const sql::ValueType& type) {
 std::vector<Format> ExpandFormats(const std::vector<Format>& given, size_t count) {
   if (given.size() == count) return given;
   if (given.size() > 1 && count > 0) {
-    Fail(kProtocolViolation, "the Bind message has {} formats for {} values", given.size(), count);
+    Fail(sql::kProtocolViolation, "the Bind message has {} formats for {} values", given.size(),
+         count);
   }
   return std::vector(count, given.empty() ? Format::kText : given.front());
 }

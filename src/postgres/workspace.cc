@@ -30,7 +30,7 @@ std::vector<ParameterType> ParameterTypes(const std::vector<Oid>& given,
 std::vector<sql::Parameter> DecodeParameters(const Prepared& prepared, const BindRequest& request) {
   const size_t count = request.parameters.size();
   if (count != prepared.parameters.size()) {
-    Fail(kProtocolViolation, "the Bind message has {} parameters, but the statement takes {}",
+    Fail(sql::kProtocolViolation, "the Bind message has {} parameters, but the statement takes {}",
          count, prepared.parameters.size());
   }
   const std::vector<Format> formats = ExpandFormats(request.parameter_formats, count);
@@ -70,7 +70,7 @@ Reservation Workspace::Hold(std::string_view name, size_t bytes) {
   if (name.empty()) return budget_.Charge(bytes);
   auto memory = budget_.TryReserve(name.size() + bytes);
   if (!memory) {
-    Fail(kOutOfMemory, "prepared statements and portals already hold {}; close some",
+    Fail(sql::kOutOfMemory, "prepared statements and portals already hold {}; close some",
          FormatBytes(budget_.limit_bytes()));
   }
   return std::move(*memory);
@@ -99,14 +99,15 @@ void Workspace::Parse(const ParseRequest& request) {
   if (name.empty()) {
     CloseStatement(name);
   } else if (statements_.contains(name)) {
-    Fail(kDuplicateStatement, R"(prepared statement "{}" already exists)", name);
+    Fail(sql::kDuplicateStatement, R"(prepared statement "{}" already exists)", name);
   } else if (CountNamed(statements_) >= options_.max_statements) {
-    Fail(kLimitExceeded, "a session may keep {} prepared statements; close or DEALLOCATE some",
+    Fail(sql::kProgramLimitExceeded,
+         "a session may keep {} prepared statements; close or DEALLOCATE some",
          options_.max_statements);
   }
   const std::vector<std::string> texts = session_->Split(request.text);
   if (texts.size() > 1) {
-    Fail(kSyntaxError, "cannot insert multiple commands into a prepared statement");
+    Fail(sql::kSyntaxError, "cannot insert multiple commands into a prepared statement");
   }
   Reservation memory = Hold(name, request.text.size());
   auto prepared = Prepare(texts.empty() ? std::string_view() : texts[0], request.parameter_types);
@@ -117,7 +118,7 @@ void Workspace::Parse(const ParseRequest& request) {
 void Workspace::RequireRoomForPortal(std::string_view name) const {
   if (portals_.contains(name)) Fail(kDuplicatePortal, R"(cursor "{}" already exists)", name);
   if (CountNamed(portals_) >= options_.max_portals) {
-    Fail(kLimitExceeded, "a session may keep {} cursors and portals; close some",
+    Fail(sql::kProgramLimitExceeded, "a session may keep {} cursors and portals; close some",
          options_.max_portals);
   }
 }
@@ -141,14 +142,14 @@ std::shared_ptr<Prepared> Workspace::FindStatement(std::string_view name) const 
   const auto found = statements_.find(name);
   if (found != statements_.end()) return found->second;
   RequireUtf8(name);
-  Fail(kUnknownStatement, R"(prepared statement "{}" does not exist)", name);
+  Fail(sql::kInvalidStatementName, R"(prepared statement "{}" does not exist)", name);
 }
 
 std::shared_ptr<Portal> Workspace::FindPortal(std::string_view name) const {
   const auto found = portals_.find(name);
   if (found != portals_.end()) return found->second;
   RequireUtf8(name);
-  Fail(kUnknownPortal, R"(cursor or portal "{}" does not exist)", name);
+  Fail(sql::kInvalidCursorName, R"(cursor or portal "{}" does not exist)", name);
 }
 
 std::vector<sql::ResultColumn> Workspace::ColumnsOf(const Prepared& prepared) const {
@@ -165,7 +166,7 @@ std::vector<sql::ResultColumn> Workspace::ColumnsOf(const Portal& portal) const 
 
 void Workspace::RequireWorkingTransaction() const {
   if (session_->transaction_status() != sql::TransactionStatus::kFailed) return;
-  Fail(kFailedTransaction,
+  Fail(sql::kInFailedTransaction,
        "current transaction is aborted, commands ignored until end of transaction block");
 }
 
@@ -261,7 +262,7 @@ std::unique_ptr<sql::Result> Workspace::Deallocate(const Command& command) {
 
 std::unique_ptr<sql::Result> Workspace::DiscardAll() {
   if (implicit_ || session_->transaction_status() != sql::TransactionStatus::kIdle) {
-    Fail(kInTransaction, "DISCARD ALL cannot run inside a transaction block");
+    Fail(sql::kActiveTransaction, "DISCARD ALL cannot run inside a transaction block");
   }
   ClosePortals();
   statements_.clear();

@@ -17,6 +17,7 @@ WITH_BUILD_ENV := WEIR_BUILD_ENV="$(BUILD_ENV)" PATH="$(BUILD_ENV)/bin:$$PATH" \
 	CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime
 WITH_TEST_ENV := WEIR_BINARY="$(WEIR)" WEIR_CACHE="$(WEIR_CACHE)" PATH="$(TEST_ENV)/bin:$$PATH" \
 	JAVA_HOME="$(TEST_ENV)/lib/jvm"
+export TSAN_OPTIONS ?= suppressions=$(CURDIR)/tests/tsan.supp
 
 .PHONY: all targets demo test test-unit test-e2e test-long bench lint format install clean
 .NOTPARALLEL:

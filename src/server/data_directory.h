@@ -12,7 +12,7 @@
 namespace weir::server {
 
 // Raise it when an older Weir would misread what a newer one writes.
-inline constexpr int kFormatVersion = 2;
+inline constexpr int kFormatVersion = 3;
 
 // libpq finds a socket by its directory and a port number, of which this is its default.
 inline constexpr int kSocketPort = 5432;

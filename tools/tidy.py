@@ -1,0 +1,150 @@
+"""Runs clang-tidy on what has changed since it was last found clean.
+
+Most of its time goes to outside headers, so neighbouring files are checked as one text. Only a
+single file can fail: a group that has findings, or whose private names clash, is split.
+"""
+
+import hashlib
+import json
+import os
+import re
+import shlex
+import subprocess
+import tempfile
+from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+GROUP_SIZE = 12
+
+# What a line at the left margin declares.
+DECLARATION = re.compile(
+    r"^(?:(?:class|struct|enum class|using) (\w+)|[\w[].*?[ &*](\w+)(?:\(| =|\{))", re.M
+)
+PRIVATE_PART = re.compile(r"^namespace \{$(.*?)^\}  // namespace$", re.M | re.S)
+
+
+@dataclass(frozen=True)
+class Unit:
+    file: Path
+    flags: tuple[str, ...]
+    verdict: Path  # Exists once the file has been found clean.
+
+
+def clang_flags(gcc_command: str) -> tuple[str, ...]:
+    """What clang needs to parse a file as GCC does. It cannot read GCC's precompiled headers."""
+    compiler, *words = shlex.split(re.sub(r" -include \S+| -o \S+| -c \S+", "", gcc_command))
+    toolchain = Path(compiler).parent.parent
+    target = Path(compiler).name.removesuffix("-g++")
+    return (
+        f"--target={target}",
+        f"--gcc-toolchain={toolchain}",
+        f"--sysroot={toolchain / target / 'sysroot'}",
+        *(word for word in words if not word.startswith("-W")),
+    )
+
+
+@cache
+def included_by(file: Path) -> list[Path]:
+    names = re.findall(r'^#include "(.+)"', file.read_text(), re.M)
+    places = (ROOT / "src", ROOT / "tests", file.parent)
+    return [place / name for name in names for place in places if (place / name).exists()]
+
+
+def project_headers(file: Path, found: set[Path]) -> set[Path]:
+    for header in included_by(file):
+        if header not in found:
+            found.add(header)
+            project_headers(header, found)
+    return found
+
+
+def make_unit(file: Path, flags: tuple[str, ...]) -> Unit:
+    """Outside headers are covered by the flags, which name the environment by its own hash."""
+    inputs = [file, ROOT / ".clang-tidy", ROOT / ".ci/environment.yml"]
+    digest = hashlib.sha256(" ".join(flags).replace(str(ROOT), "").encode())
+    for path in [*inputs, *sorted(project_headers(file, set()))]:
+        digest.update(hashlib.sha256(path.read_bytes()).digest())
+    return Unit(file, flags, Path(os.environ["WEIR_CACHE"]) / "tidy" / digest.hexdigest())
+
+
+def private_names(file: Path) -> set[str]:
+    """A guess, which only saves time."""
+    parts = PRIVATE_PART.findall(file.read_text())
+    names = {kind or other for part in parts for kind, other in DECLARATION.findall(part)}
+    return names - {"namespace"}
+
+
+def make_groups(units: list[Unit]) -> list[list[Unit]]:
+    groups: dict[object, list[tuple[list[Unit], set[str]]]] = defaultdict(list)
+    for unit in units:
+        names = private_names(unit.file)
+        candidates = groups[unit.file.parent, unit.flags]
+        for members, taken in candidates:
+            if len(members) < GROUP_SIZE and taken.isdisjoint(names):
+                members.append(unit)
+                taken |= names
+                break
+        else:
+            candidates.append(([unit], names))
+    return [members for candidates in groups.values() for members, _ in candidates]
+
+
+def run_tidy(file: Path, flags: tuple[str, ...], *options: str) -> subprocess.CompletedProcess[str]:
+    command = ["clang-tidy", "--quiet", f"--config-file={ROOT / '.clang-tidy'}", *options]
+    return subprocess.run(
+        [*command, str(file), "--", *flags], capture_output=True, text=True, check=False
+    )
+
+
+def check_together(group: list[Unit]) -> list[list[Unit]]:
+    """The parts of the group that are still in doubt."""
+    seen: set[str] = set()
+    lines: list[str] = []
+    owners: list[Unit] = []
+    for unit in group:
+        own = unit.file.read_text().splitlines()
+        lines += ["" if line in seen else line for line in own]
+        owners += [unit] * len(own)
+        seen.update(line for line in own if line.startswith("#include"))
+    with tempfile.NamedTemporaryFile("w", suffix=".cc") as text:
+        text.write("\n".join(lines) + "\n")
+        text.flush()
+        result = run_tidy(Path(text.name), (*group[0].flags, f"-I{group[0].file.parent}"))
+    if result.returncode == 0:
+        for unit in group:
+            unit.verdict.touch()
+        return []
+    numbers = re.findall(rf"^{re.escape(text.name)}:(\d+):\d+: error", result.stdout, re.M)
+    blamed = {owners[int(number) - 1] for number in numbers} or set(group)
+    rest = [unit for unit in group if unit not in blamed]
+    return [[unit] for unit in group if unit in blamed] + ([rest] if rest else [])
+
+
+def check(group: list[Unit]) -> bool:
+    if len(group) > 1:
+        return all([check(part) for part in check_together(group)])  # noqa: C419
+    result = run_tidy(group[0].file, group[0].flags)
+    if result.returncode != 0:
+        print(result.stdout or result.stderr, flush=True)
+        return False
+    group[0].verdict.touch()
+    return True
+
+
+def tidy(build: Path, files: list[str]) -> bool:
+    entries = json.loads((build / "compile_commands.json").read_text())
+    commands = {Path(entry["file"]).resolve(): entry["command"] for entry in entries}
+    strays = [name for name in files if ROOT / name not in commands]
+    for name in strays:
+        print(f"{name} is in no CMake target")
+
+    (Path(os.environ["WEIR_CACHE"]) / "tidy").mkdir(parents=True, exist_ok=True)
+    paths = [ROOT / name for name in files if name not in strays]
+    units = [make_unit(path, clang_flags(commands[path])) for path in paths]
+    groups = make_groups([unit for unit in units if not unit.verdict.exists()])
+    with ThreadPoolExecutor(os.process_cpu_count()) as pool:
+        return all(list(pool.map(check, groups))) and not strays

@@ -12,6 +12,7 @@ dependencies:
   - libduckdb=1.4.3 # keep equal to the version in cmake/DuckDb.cmake
   - libarrow=23.0.1
   - libparquet=23.0.1
+  - libarrow-flight-sql=23.0.1
   - rocksdb=11.8
   - simdjson=4.6
   - nlohmann_json=3.12
@@ -19,6 +20,12 @@ dependencies:
   - libboost-headers=1.91
   - libpq=18
   - librdkafka=2.14
+  - libpulsar=4.1
+  - libprotobuf=6.33
+  - aws-sdk-cpp=1.11
+  - libcurl=8
+  - openssl=3
+  - prometheus-cpp=1.3
   - zstd=1.5
   - lz4-c=1.10
   - snappy=1.2

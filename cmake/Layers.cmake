@@ -2,10 +2,10 @@
 # share a rank know nothing of each other. docs/architecture.md describes them.
 set(WEIR_RANKS
     "base"
-    "schema,net"
+    "schema,net,objects"
     "log,iceberg,catalog,codec,kv"
     "table"
-    "queue,optimizer"
+    "queue,optimizer,registry"
     "sql"
     "views"
     "kafka,postgres,http,sources"

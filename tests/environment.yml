@@ -21,6 +21,7 @@ dependencies:
   - requests=2.34
   - python-duckdb=1.4.4
   - postgresql=16 # for psql
+  - minio-server=2025.01
   - pyspark=4.1
   - openjdk=21
   - maven=3.9
@@ -31,3 +32,5 @@ dependencies:
   - pip:
       - duckdb-extension-tpch==1.4.4
       - duckdb-extension-tpcds==1.4.4
+      # What the serializers of the client above need.
+      - confluent-kafka[avro,json,protobuf]

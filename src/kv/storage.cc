@@ -1,10 +1,12 @@
 #include "kv/storage.h"
 
+#include <rocksdb/advanced_cache.h>
 #include <rocksdb/db.h>
 #include <rocksdb/env.h>
 #include <rocksdb/listener.h>
 #include <rocksdb/perf_level.h>
 #include <rocksdb/sst_file_writer.h>
+#include <rocksdb/table.h>
 #include <rocksdb/write_batch.h>
 
 #include <algorithm>
@@ -224,9 +226,12 @@ void Storage::GetSorted(SpaceId space, std::span<const std::string_view> keys,
                         std::span<const size_t> places,
                         const std::function<void(size_t, std::string_view)>& visit) const {
   constexpr size_t kStep = 32;  // As many as RocksDB looks up together.
-  // Evicting a block costs half as much as reading one, and most are not wanted again. Those that
-  // are still get in soon.
+  // Evicting a block costs half as much as reading one, and most are not wanted again. So a full
+  // cache takes few of them, and those that are wanted again still get in soon.
   constexpr size_t kStepsPerFill = 13;
+  const rocksdb::Cache& cache =
+      *options_->table_factory->GetOptions<rocksdb::BlockBasedTableOptions>()->block_cache;
+  const bool fills_all = keys.size() <= kStep || cache.GetUsage() < cache.GetCapacity() / 8 * 7;
   const auto source = db();
   rocksdb::SetPerfLevel(rocksdb::PerfLevel::kDisable);
   std::vector<KeyMaker> makers(std::min(kStep, places.size()), {space, Section::kContents});
@@ -237,7 +242,7 @@ void Storage::GetSorted(SpaceId space, std::span<const std::string_view> keys,
     const size_t count = std::min(kStep, places.size() - first);
     for (size_t i = 0; i < count; ++i) wanted[i] = makers[i].With(keys[places[first + i]]);
     rocksdb::ReadOptions options;
-    options.fill_cache = keys.size() <= kStep || steps_++ % kStepsPerFill == 0;
+    options.fill_cache = fills_all || steps_++ % kStepsPerFill == 0;
     source->MultiGet(options, source->DefaultColumnFamily(), count, wanted.data(), values.data(),
                      statuses.data(), /*sorted_input=*/true);
     for (size_t i = 0; i < count; ++i) {
@@ -323,7 +328,20 @@ void Storage::Drop(SpaceId space) {
 void Storage::Compact() {
   const auto target = WritableDb();
   Check(target->Flush({}));
-  Check(target->CompactRange({}, nullptr, nullptr));
+  rocksdb::CompactRangeOptions everything;
+  everything.bottommost_level_compaction = rocksdb::BottommostLevelCompaction::kForceOptimized;
+  Check(target->CompactRange(everything, nullptr, nullptr));
+
+  // The manifest has the first and last key of every file that there has been. Without room for
+  // more, it is written anew at the next flush, which this deletion of no key brings about.
+  const auto limit_manifest = [&](size_t bytes, int growth_percent) {
+    Check(target->SetDBOptions({{"max_manifest_file_size", std::to_string(bytes)},
+                                {"max_manifest_space_amp_pct", std::to_string(growth_percent)}}));
+  };
+  limit_manifest(1, 0);
+  Check(target->Delete({}, ""));
+  Check(target->Flush({}));
+  limit_manifest(options_->max_manifest_file_size, options_->max_manifest_space_amp_pct);
 }
 
 size_t Storage::SizeOf(SpaceId space) const {

@@ -47,6 +47,7 @@ class LocalLog final : public Log {
   void Inspect(std::function<void(const EndOffsets&)> visit) override;
   void Seal(std::function<void(Cut)> on_sealed) override;
   void Trim(Version through, const std::set<Version>& keep) override;
+  std::shared_ptr<void> AvoidReuse() override { return spares_.Suspend(); }
   Buffer Read(const Position& position) override;
 
  private:

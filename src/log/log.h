@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <memory>
 #include <set>
 #include <string>
 #include <vector>
@@ -27,9 +28,14 @@ enum class EntryKind : uint8_t {
   kDelete = 5,          // Rows to remove from one table.
   kDefineTable = 6,     // Creates or alters a table, which then has `count` partitions.
   kDropTable = 7,
-  kSetState = 8,   // Sets or erases one key of the state that is not rows.
-  kDiscard = 9,    // As kDelete, for rows that need not go to the table's history.
-  kTruncate = 10,  // Removes all the rows that one table has.
+  kSetState = 8,     // Sets or erases one key of the state that is not rows.
+  kDiscard = 9,      // As kDelete, for rows that need not go to the table's history.
+  kTruncate = 10,    // Removes all the rows that one table has.
+  kSkip = 11,        // Leaves a gap, so that the partition's next offset is at least `count`.
+  kAppend = 12,      // Rows that another engine adds to a plain table. Takes no offsets.
+  kLakeCommit = 13,  // The next metadata file of a lake table.
+  kEvolve = 14,      // Changes the columns or the format of one table.
+  kReparse = 15,     // Records of one table to decode again, in place of their rows.
 };
 
 struct ProducerStamp {
@@ -64,12 +70,12 @@ struct Entry {
 
 inline bool AddsRows(const Entry& entry) {
   return entry.kind == EntryKind::kRecords || entry.kind == EntryKind::kWrite ||
-         entry.kind == EntryKind::kChunk;
+         entry.kind == EntryKind::kChunk || entry.kind == EntryKind::kAppend;
 }
 
 inline bool RemovesRows(const Entry& entry) {
   return entry.kind == EntryKind::kDelete || entry.kind == EntryKind::kDiscard ||
-         entry.kind == EntryKind::kTruncate;
+         entry.kind == EntryKind::kTruncate || entry.kind == EntryKind::kReparse;
 }
 
 struct Record {
@@ -126,6 +132,10 @@ class Log {
 
   // Deletes the segments up to a cut, except those in `keep`.
   virtual void Trim(Version through, const std::set<Version>& keep) = 0;
+
+  // While the result lives, a trimmed segment's bytes are gone, and no new one starts with old
+  // bytes.
+  [[nodiscard]] virtual std::shared_ptr<void> AvoidReuse() = 0;
 
   // Throws kCorrupt if the bytes have changed.
   virtual Buffer Read(const Position& position) = 0;

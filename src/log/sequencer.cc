@@ -86,6 +86,7 @@ std::optional<AppendOutcome> Sequencer::Check(const std::vector<Entry>& entries)
   for (const Entry& entry : entries) {
     if (entry.kind == EntryKind::kDefineTable) partitions_defined_here[entry.table] = entry.count;
     if (entry.kind != EntryKind::kRecords && entry.kind != EntryKind::kWrite &&
+        entry.kind != EntryKind::kAppend && entry.kind != EntryKind::kLakeCommit &&
         !RemovesRows(entry)) {
       continue;
     }
@@ -175,6 +176,10 @@ Offset Sequencer::Apply(const Entry& entry) {
     partitions.resize(entry.count);
   }
   if (entry.kind == EntryKind::kDropTable) tables_.erase(entry.table);
+  if (entry.kind == EntryKind::kSkip && Find(entry) != nullptr) {
+    Offset& end = tables_[entry.table][entry.partition.value()].end;
+    return std::exchange(end, std::max(end, Offset(entry.count)));
+  }
   if (!TakesOffsets(entry) || Find(entry) == nullptr) return {};
 
   Partition& partition = tables_[entry.table][entry.partition.value()];

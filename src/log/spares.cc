@@ -29,7 +29,8 @@ void Spares::NoteFullSegment() {
 
 bool Spares::Busy() const {
   const std::scoped_lock lock(mutex_);
-  return last_full_ && std::chrono::abs(clock_.Now() - *last_full_) < kPatience;
+  return suspensions_ == 0 && last_full_ &&
+         std::chrono::abs(clock_.Now() - *last_full_) < kPatience;
 }
 
 size_t Spares::Room() const {
@@ -62,6 +63,16 @@ std::optional<std::string> Spares::Give() {
 
 void Spares::Expire() {
   if (!Busy()) RemoveAll();
+}
+
+std::shared_ptr<void> Spares::Suspend() {
+  const auto count = [this](int change) {
+    const std::scoped_lock lock(mutex_);
+    suspensions_ += change;
+  };
+  count(1);
+  RemoveAll();
+  return {this, [count](void*) { count(-1); }};
 }
 
 void Spares::RemoveAll() {

@@ -6,6 +6,7 @@
 #pragma once
 
 #include <deque>
+#include <memory>
 #include <mutex>
 #include <optional>
 #include <string>
@@ -38,6 +39,9 @@ class Spares {
   // And keeps none until another segment has filled.
   void RemoveAll();
 
+  // Removes all, and keeps none while the result lives.
+  std::shared_ptr<void> Suspend();
+
  private:
   bool Busy() const;
   size_t Room() const;
@@ -50,6 +54,7 @@ class Spares {
   mutable std::mutex mutex_;
   std::deque<std::string> paths_;
   std::optional<Timestamp> last_full_;
+  int suspensions_ = 0;
 };
 
 }  // namespace weir::log

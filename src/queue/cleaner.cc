@@ -7,6 +7,7 @@
 
 #include "base/logging.h"
 #include "queue/cursor.h"
+#include "table/retention.h"
 #include "table/table.h"
 #include "table/transaction.h"
 
@@ -30,9 +31,12 @@ void Cleaner::Run() {
   std::erase_if(progress_, [&](const auto& entry) {
     return definitions->FindTable(entry.first.table) == nullptr;
   });
-  for (const table::TablePtr& table : definitions->Tables()) {
+  std::erase_if(rows_expired_at_,
+                [&](const auto& entry) { return definitions->FindTable(entry.first) == nullptr; });
+  for (const table::TablePtr& table : definitions->Topics()) {
     try {
       Clean(table);
+      ExpireRows(table);
     } catch (const Error& error) {
       if (error.kind() == ErrorKind::kNotFound) continue;
       LogWarning("cannot apply the cleanup policy of {}: {}", table->topic(), error.what());
@@ -42,14 +46,29 @@ void Cleaner::Run() {
 
 void Cleaner::Clean(const table::TablePtr& table) {
   const auto definition = table->definition();
-  if (definition->topic_config.empty()) return;
+  if (definition->topic_config.empty() && !definition->retention) return;
   // A keyed table's policy is `compact` unless another is set, and it compacts by itself.
   if (table->key() != nullptr && !definition->topic_config.contains("cleanup.policy")) return;
-  const TopicConfig config(definition->topic_config);
+  TopicConfig config(definition->topic_config);
+  if (definition->retention) {
+    const int64_t rows_ms = definition->retention->count() / 1000;
+    config.retention_ms = std::min(config.retention_ms.value_or(rows_ms), rows_ms);
+  }
   for (PartitionId index; index.value() < definition->partitions && !stopping_; ++index) {
     Retain(*table, {table->id(), index}, config);
     if (config.compacts && table->key() == nullptr) Compact(table, {table->id(), index}, config);
   }
+}
+
+// Each pass leaves a delete file, so it waits for a hundredth of the table to have aged.
+void Cleaner::ExpireRows(const table::TablePtr& table) {
+  const auto retention = table->definition()->retention;
+  if (!retention) return;
+  Timestamp& last = rows_expired_at_[table->id()];
+  const auto spacing = std::min<std::chrono::microseconds>(*retention / 100, std::chrono::hours(1));
+  if (std::chrono::abs(Now() - last) < spacing) return;
+  table::DeleteExpiredRows(queue_.store(), table, [this] { return !stopping_; });
+  last = Now();
 }
 
 void Cleaner::Retain(table::Table& table, TopicPartition partition, const TopicConfig& config) {

@@ -1,5 +1,5 @@
 // Applies each topic's cleanup policy: retention moves a partition's start, and compaction deletes
-// the rows whose key has a later record.
+// the rows whose key has a later record. Rows past their table's own `retention` go after that.
 //
 // What it remembers only saves work: after a restart it compacts everything once, and keeps
 // tombstones longer. Not thread-safe, except for Stop().
@@ -50,6 +50,7 @@ class Cleaner {
   };
 
   void Clean(const table::TablePtr& table);
+  void ExpireRows(const table::TablePtr& table);
   void Retain(table::Table& table, TopicPartition partition, const TopicConfig& config);
   void Compact(const table::TablePtr& table, TopicPartition partition, const TopicConfig& config);
   LatestOffsets MapKeys(TopicPartition partition, Offset from, Offset limit, int64_t before_ms);
@@ -61,6 +62,7 @@ class Cleaner {
   Queue& queue_;
   std::atomic<bool> stopping_ = false;
   std::map<TopicPartition, Progress> progress_;
+  std::map<TableId, Timestamp> rows_expired_at_;
 };
 
 }  // namespace weir::queue

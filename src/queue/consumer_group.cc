@@ -50,7 +50,7 @@ std::map<Uuid, int32_t> ConsumerGroup::Member::ResolveTopics(
   };
   for (const std::string& topic : topics) add(definitions.FindTopic(topic));
   if (matcher == nullptr) return resolved;
-  for (const table::TablePtr& table : definitions.Tables()) {
+  for (const table::TablePtr& table : definitions.Topics()) {
     if (re2::RE2::FullMatch(table->topic(), *matcher)) add(table);
   }
   return resolved;

@@ -5,6 +5,7 @@
 
 #include "codec/batch_bytes.h"
 #include "table/table.h"
+#include "table/topic_start.h"
 
 namespace weir::queue {
 namespace {
@@ -140,6 +141,8 @@ void Partitions::Start(const table::Store::Partitions& tables) {
     topics_[table].keyed = IsKeyed(table);
     for (const table::PartitionState& state : states) {
       auto& partition = topics_[table].partitions.emplace_back(std::make_unique<Partition>());
+      partition->start = table::TopicStart(
+          store_, table, PartitionId(static_cast<int32_t>(&state - states.data())));
       partition->end = state.end_offset;
       partition->open = state.open_batches;
       std::ranges::sort(partition->open, {}, &OpenBatch::first_offset);
@@ -159,13 +162,19 @@ void Partitions::OnCommit(const log::Record& record) {
         case log::EntryKind::kEndTransaction:
         case log::EntryKind::kWrite:
           ApplyToPartition(entry, wakes);
+          [[fallthrough]];
+        case log::EntryKind::kAppend:
           for (const table::TablePtr& follower : definitions->FollowersOf(entry.table)) {
             MarkChanged(follower->id(), wakes);
           }
           break;
+        case log::EntryKind::kSkip:
+          ApplyToPartition(entry, wakes);
+          break;
         case log::EntryKind::kDelete:
         case log::EntryKind::kDiscard:
         case log::EntryKind::kTruncate:
+        case log::EntryKind::kReparse:
         case log::EntryKind::kDefineTable:
         case log::EntryKind::kDropTable:
           ApplyToTable(entry, wakes);
@@ -195,6 +204,12 @@ void Partitions::ApplyToPartition(const log::Entry& entry, Wakes& wakes) {
     partition->end = first + 1;
     partition->EndTransaction(entry.producer.id, table::Commits(entry));
     if (!keyed) AddHot(id, *partition, {.base = first, .end = partition->end});
+  } else if (entry.kind == log::EntryKind::kSkip) {
+    partition->end = std::max(first, Offset(entry.count));
+    if (first == Offset()) partition->start = table::TopicStart(store_, id.table, id.partition);
+    if (!keyed && first < partition->end && !partition->hot.empty()) {
+      AddHot(id, *partition, {.base = first, .end = partition->end});
+    }
   } else if (entry.count > 0) {
     partition->end = first + entry.count;
   }
@@ -213,7 +228,9 @@ void Partitions::ApplyToTable(const log::Entry& entry, Wakes& wakes) {
   if (entry.kind == log::EntryKind::kDefineTable) {
     topic.keyed = IsKeyed(entry.table);
     while (std::cmp_less(topic.partitions.size(), entry.count)) {
-      topic.partitions.push_back(std::make_unique<Partition>());
+      const PartitionId index(static_cast<int32_t>(topic.partitions.size()));
+      topic.partitions.emplace_back(std::make_unique<Partition>())->start =
+          table::TopicStart(store_, entry.table, index);
     }
   }
   if (log::RemovesRows(entry) && !topic.keyed) {

@@ -4,7 +4,6 @@
 #include <mutex>
 
 #include "base/executor.h"
-#include "base/text.h"
 #include "queue/cleaner.h"
 #include "queue/groups.h"
 #include "queue/partitions.h"
@@ -34,11 +33,7 @@ struct Queue::Parts {
         replay(store, options.replay_bytes),
         groups(store),
         transactions(store, groups, partitions.OpenTransactions()),
-        cleaner(queue) {
-    for (const auto& [key, start] : store.ListState(kStartPrefix)) {
-      partitions.RaiseStart(PartitionIn(key), Offset(ParseInteger(start).value()));
-    }
-  }
+        cleaner(queue) {}
 
   // Null unless the partition is there, and of a keyed table.
   table::TablePtr KeyedTable(TopicPartition partition) const {

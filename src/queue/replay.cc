@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <queue>
 
 #include "iceberg/parquet_reader.h"
 #include "queue/row_records.h"
@@ -30,7 +31,8 @@ class Run {
       : piece_(piece),
         rows_(std::move(rows)),
         next_(std::ranges::lower_bound(rows_->rows, from, {}, &IndexedRows::Row::id)),
-        end_(std::ranges::lower_bound(rows_->rows, limit, {}, &IndexedRows::Row::id)) {
+        end_(std::ranges::lower_bound(rows_->rows, limit, {}, &IndexedRows::Row::id)),
+        records_(rows_->batches.size()) {
     SkipHidden();
   }
 
@@ -51,13 +53,14 @@ class Run {
   }
 
  private:
+  // Offsets go back and forth among the batches of a sorted row group.
   RowRecords& Records() {
-    if (records_ == nullptr || next_->batch != rendered_batch_) {
-      rendered_batch_ = next_->batch;
-      records_ = std::make_unique<RowRecords>(piece_.source->layout,
-                                              rows_->batches[rendered_batch_], piece_.key);
+    std::unique_ptr<RowRecords>& records = records_[next_->batch];
+    if (records == nullptr) {
+      records = std::make_unique<RowRecords>(piece_.source->layout, rows_->batches[next_->batch],
+                                             piece_.key);
     }
-    return *records_;
+    return *records;
   }
 
   void SkipHidden() {
@@ -70,8 +73,7 @@ class Run {
   std::shared_ptr<const IndexedRows> rows_;
   std::vector<IndexedRows::Row>::const_iterator next_;
   std::vector<IndexedRows::Row>::const_iterator end_;
-  std::unique_ptr<RowRecords> records_;
-  int32_t rendered_batch_ = 0;
+  std::vector<std::unique_ptr<RowRecords>> records_;  // Of each batch.
 };
 
 }  // namespace
@@ -151,9 +153,18 @@ class Replay::Merge {
     }
   }
 
+  // `run` is the one that NextRun() gave.
   void Advance(Run& run) {
+    const size_t place = lowest_.top().second;
+    lowest_.pop();
     run.Advance();
     if (run.took_last_row()) Retire(run.piece());
+    Enqueue(place);
+  }
+
+  void Enqueue(size_t place) {
+    if (runs_[place]->done()) return runs_[place].reset();
+    lowest_.emplace(runs_[place]->offset(), place);
   }
 
   Run* NextRecord(Offset from) {
@@ -166,9 +177,7 @@ class Replay::Merge {
   // The run with the lowest offset. Null at the end of the window, or at a piece that stays shut.
   Run* NextRun() {
     while (true) {
-      std::erase_if(runs_, [](const Run& run) { return run.done(); });
-      const auto lowest = std::ranges::min_element(runs_, {}, &Run::offset);
-      Run* run = lowest != runs_.end() ? &*lowest : nullptr;
+      Run* run = lowest_.empty() ? nullptr : runs_[lowest_.top().second].get();
       if (waiting_.empty() || (run != nullptr && run->offset() < waiting_.back().first)) return run;
       if (!Open(waiting_.back())) return nullptr;
       waiting_.pop_back();
@@ -182,7 +191,8 @@ class Replay::Merge {
                     ? RowGroupOf(piece)
                     : std::make_shared<const IndexedRows>(piece.source->open(), from, limit);
     if (rows == nullptr) return false;
-    runs_.emplace_back(piece, std::move(rows), from, limit);
+    runs_.push_back(std::make_unique<Run>(piece, std::move(rows), from, limit));
+    Enqueue(runs_.size() - 1);
     return true;
   }
 
@@ -208,8 +218,12 @@ class Replay::Merge {
   const Offset from_;
   Offset limit_;
   const bool may_decode_;
-  std::vector<Piece> waiting_;  // The lowest first offset last.
-  std::vector<Run> runs_;
+  std::vector<Piece> waiting_;              // The lowest first offset last.
+  std::vector<std::unique_ptr<Run>> runs_;  // Null once done.
+
+  // The next offset of each run, and its place in `runs_`.
+  using Head = std::pair<Offset, size_t>;
+  std::priority_queue<Head, std::vector<Head>, std::greater<>> lowest_;
 };
 
 TopicRows::TopicRows(table::Store& store, TopicPartition partition, Offset from) {

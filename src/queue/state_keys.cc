@@ -5,6 +5,7 @@
 #include <charconv>
 
 #include "base/text.h"
+#include "table/dropped_tables.h"
 
 namespace weir::queue {
 
@@ -55,7 +56,10 @@ void EraseKeysOfDroppedTables(table::Store& store, std::string_view prefix) {
   const auto definitions = store.definitions();
   std::vector<log::Entry> entries;
   for (const auto& [key, value] : state) {
-    if (definitions->FindTable(PartitionIn(key).table) == nullptr) {
+    const TableId table = PartitionIn(key).table;
+    // The second look is for one that has just been brought back.
+    if (definitions->FindTable(table) == nullptr && !store.dropped_tables().Contains(table) &&
+        store.PinLatest().definitions().FindTable(table) == nullptr) {
       entries.push_back(table::StateEntry(key, std::nullopt));
     }
   }

@@ -7,10 +7,11 @@
 
 #include "queue/types.h"
 #include "table/store.h"
+#include "table/topic_start.h"
 
 namespace weir::queue {
 
-inline constexpr std::string_view kStartPrefix = "queue/start/";              // + partition
+inline constexpr std::string_view kStartPrefix = table::kTopicStartKeys;      // + partition
 inline constexpr std::string_view kOffsetPrefix = "queue/offset/";            // + name/partition
 inline constexpr std::string_view kTransactionPrefix = "queue/transaction/";  // + name
 
@@ -27,7 +28,7 @@ std::string KeyOf(TopicPartition partition);
 // From the end of a key.
 TopicPartition PartitionIn(std::string_view key);
 
-// Of those under `prefix`, which all end in a partition. Blocks.
+// Of those under `prefix`, which all end in a partition, once they cannot come back. Blocks.
 void EraseKeysOfDroppedTables(table::Store& store, std::string_view prefix);
 
 }  // namespace weir::queue

@@ -12,13 +12,22 @@ std::string UpperCase(std::string_view text) {
   return upper;
 }
 
+std::vector<TableName> CandidateNames(const std::vector<std::string>& search_path,
+                                      const QualifiedName& name) {
+  if (!name.ns.empty()) return {{name.ns, name.name}};
+  std::vector<TableName> names;
+  names.reserve(search_path.size() + 1);
+  for (const std::string& ns : search_path) names.push_back({ns, name.name});
+  names.push_back({std::string(kDefaultNamespace), name.name});
+  return names;
+}
+
 table::TablePtr FindTable(const table::Definitions& definitions,
                           const std::vector<std::string>& search_path, const QualifiedName& name) {
-  if (!name.ns.empty()) return definitions.FindTable({name.ns, name.name});
-  for (const std::string& ns : search_path) {
-    if (table::TablePtr table = definitions.FindTable({ns, name.name})) return table;
+  for (const TableName& candidate : CandidateNames(search_path, name)) {
+    if (table::TablePtr table = definitions.FindTable(candidate)) return table;
   }
-  return definitions.FindTable({std::string(kDefaultNamespace), name.name});
+  return nullptr;
 }
 
 table::TablePtr GetTable(const table::Definitions& definitions,

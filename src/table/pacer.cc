@@ -1,6 +1,8 @@
 #include "table/pacer.h"
 
 #include <algorithm>
+#include <atomic>
+#include <thread>
 
 #include "base/logging.h"
 #include "base/priority.h"
@@ -20,9 +22,36 @@ constexpr auto kMaxDecodeDelay = 1s;
 // A larger tail would make hardly a better file.
 constexpr size_t kFullTailBytes = 128_MiB;
 constexpr auto kRetryDelay = 1s;
-constexpr int kFlushesPerCall = 16;
+constexpr int kTurnsPerCall = 16;
+
+// Flushing a small table is mostly waiting for syncs, which the disk can share. A large one needs
+// memory for encoding, so it has a turn to itself.
+constexpr size_t kBytesPerTurn = 16_MiB;
+constexpr size_t kTablesPerTurn = 32;
+constexpr size_t kFlushThreads = 8;
 
 size_t TailBytes(const Table& table) { return table.flusher().contents().Current()->MemoryBytes(); }
+
+// As many tables from `next` as make a turn.
+std::vector<TablePtr> TakeTurn(const std::function<TablePtr()>& next) {
+  std::vector<TablePtr> turn;
+  for (size_t bytes = 0; bytes < kBytesPerTurn && turn.size() < kTablesPerTurn;) {
+    TablePtr table = next();
+    if (!table) break;
+    bytes += table->inbox().waiting_bytes() + TailBytes(*table);
+    turn.push_back(std::move(table));
+  }
+  return turn;
+}
+
+std::optional<std::string> DescribeFlush(const Table& table, const std::exception_ptr& failure) {
+  try {
+    if (failure) std::rethrow_exception(failure);
+    return std::nullopt;
+  } catch (const std::exception& error) {
+    return fmt::format("cannot flush {}: {}", table.name(), error.what());
+  }
+}
 
 }  // namespace
 
@@ -54,6 +83,8 @@ void Pacer::OnDrop(const TablePtr& table) {
   const std::scoped_lock lock(mutex_);
   unflushed_.erase(table->id());
   decode_failures_.erase(table->id());
+  // One that can be brought back has been flushed, and must stay in the budget.
+  if (table->inbox().waiting_bytes() + TailBytes(*table) == 0) return;
   const auto release = [this, table] {
     table->inbox().Shed();
     table->flusher().contents().LeaveBudget();
@@ -86,25 +117,30 @@ void Pacer::Decode(const TablePtr& table) {
     found->second.decode_posted = false;
     found->second.undecoded_since.reset();
   }
-  std::optional<std::string> failure;
+  std::optional<DecodeFailure> failure;
   try {
     table->inbox().DecodeThrough(context_.timeline.latest());
   } catch (const std::exception& error) {
-    failure = fmt::format("cannot decode the records of {}: {}", table->name(), error.what());
+    const auto* ours = dynamic_cast<const Error*>(&error);
+    failure = {table,
+               fmt::format("cannot decode the records of {}: {}", table->name(), error.what()),
+               ours != nullptr && ours->kind() == ErrorKind::kUnavailable};
   }
   NoteDecode(table, failure);
   if (TailBytes(*table) >= kFullTailBytes) wake_();
   if (failure) table->inbox().Shed();  // Or its writes would hold back those of all other tables.
 }
 
-void Pacer::NoteDecode(const TablePtr& table, std::optional<std::string> failure) {
+void Pacer::NoteDecode(const TablePtr& table, std::optional<DecodeFailure> failure) {
   const Timestamp now = context_.clock.Now();
   const std::scoped_lock lock(mutex_);
   if (!failure || table->flusher().dropped()) {
     decode_failures_.erase(table->id());
     return;
   }
-  if (!decode_failures_.contains(table->id())) LogError("{}. They are safe in the log", *failure);
+  if (!decode_failures_.contains(table->id())) {
+    LogError("{}. They are safe in the log", failure->reason);
+  }
   decode_failures_[table->id()] = std::move(*failure);
   unflushed_.try_emplace(table->id(), table, now).first->second.undecoded_since = now;
 }
@@ -130,7 +166,11 @@ void Pacer::OnTailChanged() {
 std::optional<std::string> Pacer::Refusal(TableId table) const {
   const std::scoped_lock lock(mutex_);
   if (const auto failed = decode_failures_.find(table); failed != decode_failures_.end()) {
-    return failed->second;
+    size_t waiting = 0;
+    for (const auto& [id, each] : decode_failures_) waiting += each.table->inbox().waiting_bytes();
+    if (!failed->second.may_pass || waiting > context_.options.tail_bytes) {
+      return failed->second.reason;
+    }
   }
   return context_.tail_budget.used_bytes() > context_.options.tail_bytes ? flush_failure_
                                                                          : std::nullopt;
@@ -156,23 +196,53 @@ TablePtr Pacer::TakeNextToFlush() {
   return next == unflushed_.end() ? nullptr : unflushed_.extract(next).mapped().table;
 }
 
+std::vector<std::exception_ptr> Pacer::FlushTogether(std::span<const TablePtr> tables) const {
+  std::vector<std::exception_ptr> failures(tables.size());
+  std::atomic<size_t> next = 0;
+  const auto work = [&] {
+    for (size_t i = next++; i < tables.size(); i = next++) {
+      try {
+        tables[i]->Flush();
+      } catch (const std::exception&) {
+        // A drop follows in the log, so recovery will not want that table's rows.
+        if (!tables[i]->flusher().dropped()) failures[i] = std::current_exception();
+      }
+    }
+  };
+  const size_t threads = context_.options.background_work ? kFlushThreads : 1;
+  std::vector<std::jthread> helpers;
+  while (helpers.size() + 1 < std::min(threads, tables.size())) helpers.emplace_back(work);
+  work();
+  helpers.clear();
+  return failures;
+}
+
 void Pacer::FlushDue() {
   if (context_.options.background_work) SetPriority(Priority::kBulk);
   // Bounded, so that the caller gets to its other work under any load.
-  for (int turns = 0; turns < kFlushesPerCall; ++turns) {
-    const TablePtr table = TakeNextToFlush();
-    if (!table) return;
-    std::optional<std::string> failure;
-    try {
-      table->Flush();
-    } catch (const std::exception& error) {
-      if (table->flusher().dropped()) continue;
-      failure = fmt::format("cannot flush {}: {}", table->name(), error.what());
+  for (int turns = 0; turns < kTurnsPerCall; ++turns) {
+    const std::vector<TablePtr> turn = TakeTurn([this] { return TakeNextToFlush(); });
+    if (turn.empty()) return;
+    const std::vector<std::exception_ptr> failures = FlushTogether(turn);
+    for (size_t i = 0; i < turn.size(); ++i) {
+      if (!turn[i]->flusher().dropped()) NoteFlush(turn[i], DescribeFlush(*turn[i], failures[i]));
     }
-    NoteFlush(table, std::move(failure));
     OnTailChanged();
   }
   wake_();
+}
+
+void Pacer::FlushAll(const std::vector<TablePtr>& tables) {
+  std::exception_ptr first_failure;
+  for (auto next = tables.begin(); next != tables.end();) {
+    const auto turn = TakeTurn([&] { return next != tables.end() ? *next++ : nullptr; });
+    for (const std::exception_ptr& failure : FlushTogether(turn)) {
+      if (!first_failure) first_failure = failure;
+    }
+    // With many tables this takes long, and a busy one must not wait for it.
+    if (TailsAreCrowded()) FlushDue();
+  }
+  if (first_failure) std::rethrow_exception(first_failure);
 }
 
 void Pacer::NoteFlush(const TablePtr& table, std::optional<std::string> failure) {

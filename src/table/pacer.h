@@ -2,14 +2,18 @@
 //
 // Memory is bounded in two stages. Writers wait for the ingest budget, which decoding frees. While
 // the tails are over their limit the pacer takes that whole budget itself, until a flush has made
-// room; if flushes fail, writers are refused instead. Thread-safe.
+// room; if flushes fail, writers are refused instead. Writes that cannot be decoded while storage
+// is away wait in the log, up to as many bytes again. Thread-safe.
 #pragma once
 
+#include <exception>
 #include <map>
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <span>
 #include <string>
+#include <vector>
 
 #include "base/executor.h"
 #include "table/context.h"
@@ -31,6 +35,9 @@ class Pacer {
   // Flushes the tails that are old or full, and the largest while they take too much together.
   void FlushDue();
 
+  // Those that can be are flushed even if one cannot, so that their memory is freed.
+  void FlushAll(const std::vector<TablePtr>& tables);
+
   // Why the table can take no more rows now, if it cannot.
   std::optional<std::string> Refusal(TableId table) const;
 
@@ -46,12 +53,21 @@ class Pacer {
     std::optional<Timestamp> flush_failed_at;
   };
 
+  struct DecodeFailure {
+    TablePtr table;
+    std::string reason;
+    bool may_pass = false;
+  };
+
   bool ShortOfRoom() const;
   void PostDecode(Unflushed& unflushed);  // Needs `mutex_`.
   void Decode(const TablePtr& table);
   bool TailsAreCrowded() const;
   TablePtr TakeNextToFlush();
-  void NoteDecode(const TablePtr& table, std::optional<std::string> failure);
+
+  // What each flush threw, if anything, unless its table has been dropped.
+  std::vector<std::exception_ptr> FlushTogether(std::span<const TablePtr> tables) const;
+  void NoteDecode(const TablePtr& table, std::optional<DecodeFailure> failure);
   void NoteFlush(const TablePtr& table, std::optional<std::string> failure);
 
   Context& context_;
@@ -61,7 +77,7 @@ class Pacer {
   std::map<TableId, Unflushed> unflushed_;
   std::optional<Reservation> gate_;
   std::optional<std::string> flush_failure_;
-  std::map<TableId, std::string> decode_failures_;
+  std::map<TableId, DecodeFailure> decode_failures_;
   std::unique_ptr<ThreadPool> decoders_;
 };
 

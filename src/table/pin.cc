@@ -6,10 +6,10 @@
 
 namespace weir::table {
 
-std::shared_ptr<const Version> HeldVersions::Hold(Version version) {
+std::shared_ptr<const Version> HeldVersions::Hold(Version version, std::string holder) {
   const std::scoped_lock lock(mutex_);
-  const auto held = held_.insert(version);
-  return {&*held, [this, held](const Version*) {
+  const auto held = held_.emplace(version, std::move(holder));
+  return {&held->first, [this, held](const Version*) {
             const std::scoped_lock release_lock(mutex_);
             held_.erase(held);
           }};
@@ -17,7 +17,16 @@ std::shared_ptr<const Version> HeldVersions::Hold(Version version) {
 
 Version HeldVersions::Oldest() const {
   const std::scoped_lock lock(mutex_);
-  return held_.empty() ? Version::Max() : *held_.begin();
+  return held_.empty() ? Version::Max() : held_.begin()->first;
+}
+
+std::vector<Holder> HeldVersions::Before(Version version) const {
+  const std::scoped_lock lock(mutex_);
+  std::vector<Holder> holders;
+  for (auto at = held_.begin(); at != held_.end() && at->first < version; ++at) {
+    holders.push_back({at->first, at->second});
+  }
+  return holders;
 }
 
 void Timeline::Start(Version version, CommitTimes times,

@@ -1,10 +1,12 @@
 // Holds one version readable: while a Pin lives, no table forgets a row that was there at it.
 #pragma once
 
+#include <map>
 #include <memory>
 #include <mutex>
 #include <set>
 #include <string>
+#include <vector>
 
 #include "base/clock.h"
 #include "base/ids.h"
@@ -35,18 +37,26 @@ class Pin {
   Timestamp time_;
 };
 
+struct Holder {
+  Version version;
+  std::string name;  // Empty for a query or a transaction.
+};
+
 // Versions that someone needs, for as long as they hold what Hold() gave. Outlives the holds.
 // Thread-safe.
 class HeldVersions {
  public:
-  std::shared_ptr<const Version> Hold(Version version);
+  std::shared_ptr<const Version> Hold(Version version, std::string holder = {});
+
+  // Those of the versions before `version`, oldest first.
+  std::vector<Holder> Before(Version version) const;
 
   // Version::Max() if there is none.
   Version Oldest() const;
 
  private:
   mutable std::mutex mutex_;
-  std::multiset<Version> held_;
+  std::multimap<Version, std::string> held_;
 };
 
 // The newest version and the pins on older ones. Outlives its pins. Thread-safe.
@@ -68,6 +78,8 @@ class Timeline {
 
   // No pin, present or later taken of the latest version, is at an earlier one.
   Version Horizon() const;
+
+  const HeldVersions& pinned() const { return pinned_; }
 
  private:
   mutable std::mutex mutex_;

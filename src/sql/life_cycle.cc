@@ -1,0 +1,135 @@
+#include "sql/life_cycle.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "sql/errors.h"
+#include "sql/names.h"
+#include "table/dropped_tables.h"
+#include "table/store.h"
+#include "table/table.h"
+
+namespace weir::sql {
+namespace {
+
+Report::Cell TimeOrNull(const std::optional<Timestamp>& time) {
+  return time ? Report::Cell(*time) : Report::Cell();
+}
+
+Report::Row WatermarkRow(table::Table& table, Timestamp now) {
+  const table::Watermark mark = table.CurrentWatermark();
+  std::optional<Timestamp> latest;
+  int64_t active = 0;
+  for (const table::Watermark::Partition& partition : mark.partitions()) {
+    latest = std::max(latest, partition.latest_event);
+    active += mark.IsActive(partition, now) ? 1 : 0;
+  }
+  return {table.name().ns,          table.name().name,  mark.rule().column,
+          TimeOrNull(mark.At(now)), TimeOrNull(latest), latest ? active : 0};
+}
+
+class LifeCycle final : public Extension {
+ public:
+  explicit LifeCycle(table::Store& store) : store_(store) {}
+
+  // UNDROP TABLE name [AT VERSION n], or the same with PURGE
+  std::optional<ExtensionStatement> Parse(TokenStream tokens, std::string_view) override {
+    const bool undrop = tokens.Accept({"undrop"});
+    if (!undrop && !tokens.Accept({"purge"})) return std::nullopt;
+    tokens.Expect({"table"});
+    const QualifiedName name = tokens.TakeTableName();
+    std::optional<int64_t> version;
+    if (tokens.Accept({"at", "version"})) {
+      if (tokens.Peek().kind == TokenKind::kNumber) version = ParseInteger(tokens.Peek().text);
+      if (!version) throw tokens.Unexpected("a version");
+      tokens.Take();
+    }
+    tokens.ExpectEnd();
+    const auto run = [=, this](Invocation& invocation) {
+      const std::vector<TableId> found = FindKept(invocation, name, version);
+      if (undrop) {
+        Undrop(found.back());
+      } else {
+        for (const TableId table : found) store_.dropped_tables().Purge(table);
+        store_.Scrub();
+      }
+      return Answer();
+    };
+    return ExtensionStatement{
+        .tag = undrop ? "UNDROP TABLE" : "PURGE TABLE", .footing = Footing::kAlone, .run = run};
+  }
+
+  std::vector<Report> SystemViews() override {
+    using enum TypeKind;
+    return {{"dropped_tables",
+             {{"schema"},
+              {"name"},
+              {"version", kLong},
+              {"dropped_at", kTimestampTz},
+              {"kept_until", kTimestampTz}},
+             [this](const table::Definitions&) { return DroppedRows(); }},
+            {"watermarks",
+             {{"schema"},
+              {"name"},
+              {"column_name"},
+              {"watermark", kTimestampTz},
+              {"latest_event", kTimestampTz},
+              {"active_partitions", kInt}},
+             [this](const table::Definitions& definitions) { return WatermarkRows(definitions); }}};
+  }
+
+ private:
+  void Undrop(TableId table) try {
+    store_.dropped_tables().Undrop(table)->Flush();
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::kConflict) throw;
+    throw Failure(kDuplicateTable, "{}; drop that first", error.what());
+  }
+
+  // Those in the first schema that has any, oldest first.
+  std::vector<TableId> FindKept(const Invocation& invocation, const QualifiedName& name,
+                                std::optional<int64_t> version) const {
+    const std::vector<table::KeptTable> kept = store_.dropped_tables().List();
+    for (const TableName& wanted : CandidateNames(invocation.search_path(), name)) {
+      std::vector<TableId> found;
+      for (const table::KeptTable& table : kept) {
+        const TableName& had = table.definition.name;
+        if (FoldCase(had.ns) == FoldCase(wanted.ns) &&
+            FoldCase(had.name) == FoldCase(wanted.name) &&
+            version.value_or(table.version.value()) == table.version.value()) {
+          found.push_back(table.definition.id);
+        }
+      }
+      if (!found.empty()) return found;
+    }
+    throw Failure(kUndefinedTable, "no such dropped table is kept; see sys.dropped_tables");
+  }
+
+  std::vector<Report::Row> DroppedRows() const {
+    std::vector<Report::Row> rows;
+    for (const table::KeptTable& table : store_.dropped_tables().List()) {
+      rows.push_back({table.definition.name.ns, table.definition.name.name, table.version.value(),
+                      table.dropped_at, table.kept_until()});
+    }
+    return rows;
+  }
+
+  std::vector<Report::Row> WatermarkRows(const table::Definitions& definitions) const {
+    const Timestamp now = store_.clock().Now();
+    std::vector<Report::Row> rows;
+    for (const table::TablePtr& table : definitions.Tables()) {
+      if (!table->definition()->watermark.column.empty()) rows.push_back(WatermarkRow(*table, now));
+    }
+    return rows;
+  }
+
+  table::Store& store_;
+};
+
+}  // namespace
+
+std::unique_ptr<Extension> MakeLifeCycleExtension(table::Store& store) {
+  return std::make_unique<LifeCycle>(store);
+}
+
+}  // namespace weir::sql

@@ -1,7 +1,7 @@
 """A real Apache Kafka broker on free loopback ports, to hold Weir against."""
 
 import socket
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Self
@@ -9,6 +9,7 @@ from typing import Self
 from harness.java import Daemon, Java, write_properties
 
 CLUSTER_ID = "d2VpcidzIHJlZmVyZW5jZQ"
+PROTOCOLS = "PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT,SASL_SSL:SASL_SSL"
 
 # One node cannot replicate. Fewer partitions and no delay only make the first use quicker.
 ONE_NODE = {
@@ -36,7 +37,11 @@ class ApacheKafka:
     """Stands in for a `Server` wherever only the Kafka door is used."""
 
     def __init__(
-        self, root: Path, settings: Mapping[str, object] | None = None, java: Java | None = None
+        self,
+        root: Path,
+        settings: Mapping[str, object] | None = None,
+        java: Java | None = None,
+        listeners: Sequence[str] = (),
     ) -> None:
         root.mkdir(parents=True, exist_ok=True)
         java = java or Java.of("distribution")
@@ -44,7 +49,10 @@ class ApacheKafka:
         self.kafka, controller = free_addresses(2)
         place = {
             "log.dirs": self.data,
-            "listeners": f"PLAINTEXT://{self.kafka},CONTROLLER://{controller}",
+            "listeners": ",".join(
+                [f"PLAINTEXT://{self.kafka}", f"CONTROLLER://{controller}", *listeners]
+            ),
+            "listener.security.protocol.map": PROTOCOLS,
             "controller.quorum.voters": f"1@{controller}",
         }
         file = write_properties(

@@ -5,5 +5,13 @@ weir_part(sources
           postgres/mirrored_tables.cc postgres/options.cc postgres/shape.cc postgres/slot.cc
           postgres/source.cc postgres/stream.cc postgres/time_values.cc postgres/upstream.cc
           postgres/values.cc postgres/writer.cc
-  USES base schema codec table sql
-  LINKS arrow pq)
+          kafka/appender.cc
+          kafka/client.cc
+          kafka/group_mirror.cc
+          kafka/mirror.cc
+          kafka/options.cc
+          kafka/session.cc
+          kafka/source.cc
+          kafka/tables.cc
+  USES base schema codec table sql queue registry
+  LINKS arrow pq rdkafka re2)

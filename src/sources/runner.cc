@@ -67,6 +67,7 @@ void Runner::ReportFailure(const std::string& error) {
     status.state = SourceState::kRetrying;
     status.error = error;
     status.lag_bytes.reset();
+    status.lag_records.reset();
   });
 }
 

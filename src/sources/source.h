@@ -14,6 +14,14 @@
 
 #include "base/clock.h"
 
+namespace weir::queue {
+class Queue;
+}
+
+namespace weir::registry {
+class OutsideRegistry;
+}
+
 namespace weir::table {
 class Transaction;
 }
@@ -21,6 +29,12 @@ class Transaction;
 namespace weir::sources {
 
 inline constexpr const char* kOwnerPrefix = "the source ";
+
+// The parts of the server that sources write through. They outlive all sources.
+struct Target {
+  queue::Queue& queue;
+  registry::OutsideRegistry* outside_registry = nullptr;
+};
 
 // Names are in lower case.
 using OptionTexts = std::map<std::string, std::string>;
@@ -49,6 +63,7 @@ struct Status {
   std::string warning;
   std::string position;
   std::optional<int64_t> lag_bytes;
+  std::optional<int64_t> lag_records;
   std::optional<Timestamp> committed_at;  // When the other system made the newest change here.
 };
 

@@ -7,6 +7,8 @@
 #include "base/bytes.h"
 #include "base/text.h"
 #include "base/uuid.h"
+#include "queue/queue.h"
+#include "sources/kafka/source.h"
 #include "sources/postgres/source.h"
 #include "sources/runner.h"
 #include "sql/errors.h"
@@ -28,9 +30,11 @@ constexpr sql::Condition kDuplicateObject{"42710", ErrorKind::kConflict};
 constexpr auto kStateNames =
     std::to_array<std::string_view>({"starting", "copying", "streaming", "retrying"});
 
-std::unique_ptr<Source> MakeSource(table::Store& store, const SourceDefinition& definition) {
-  if (definition.type == "postgres") return postgres::MakeSource(store, definition);
-  throw sql::Failure(sql::kFeatureNotSupported, "a source can be FROM POSTGRES, and not FROM {}",
+std::unique_ptr<Source> MakeSource(const Target& target, const SourceDefinition& definition) {
+  if (definition.type == "kafka") return kafka::MakeSource(target, definition);
+  if (definition.type == "postgres") return postgres::MakeSource(target.queue.store(), definition);
+  throw sql::Failure(sql::kFeatureNotSupported,
+                     "a source can be FROM KAFKA or POSTGRES, and not FROM {}",
                      sql::UpperCase(definition.type));
 }
 
@@ -112,8 +116,8 @@ sql::ExtensionStatement Alone(std::string tag, std::function<void(sql::Invocatio
 }  // namespace
 
 struct Sources::Running {
-  Running(table::Store& store, SourceDefinition defined)
-      : definition(std::move(defined)), source(MakeSource(store, definition)) {}
+  Running(const Target& target, SourceDefinition defined)
+      : definition(std::move(defined)), source(MakeSource(target, definition)) {}
 
   void Resume() { runner.emplace(definition.name, *source, status); }
 
@@ -123,9 +127,10 @@ struct Sources::Running {
   std::optional<Runner> runner;
 };
 
-Sources::Sources(table::Store& store) : store_(store), guard_(GuardMirrors(store)) {
-  for (const auto& [key, bytes] : store.ListState(kDefinitionPrefix)) {
-    Start(std::make_unique<Running>(store, ParseDefinition(bytes)));
+Sources::Sources(queue::Queue& queue, registry::OutsideRegistry* outside_registry)
+    : target_{queue, outside_registry}, store_(queue.store()), guard_(GuardMirrors(store_)) {
+  for (const auto& [key, bytes] : store_.ListState(kDefinitionPrefix)) {
+    Start(std::make_unique<Running>(target_, ParseDefinition(bytes)));
   }
 }
 
@@ -171,7 +176,7 @@ void Sources::Create(const CreateSource& create, sql::Invocation& invocation) {
     throw sql::Failure(sql::kProgramLimitExceeded, "there may be at most {} sources", kMaxSources);
   }
   definition.id = fmt::format("{:012x}", RandomBits() >> 16U);
-  auto running = std::make_unique<Running>(store_, definition);
+  auto running = std::make_unique<Running>(target_, definition);
   running->source->Prepare(invocation.transaction(), InterruptionOf(invocation));
   invocation.transaction().Add(table::StateEntry(KeyOf(definition), Serialize(definition)));
   invocation.Commit();
@@ -226,7 +231,8 @@ std::vector<Report> Sources::SystemViews() {
                        {"position"},
                        {"lag_bytes", TypeKind::kLong},
                        {"committed_at", TypeKind::kTimestampTz},
-                       {"tables"}},
+                       {"tables"},
+                       {"lag_records", TypeKind::kLong}},
            .rows = [this](const table::Definitions& definitions) { return Rows(definitions); }}};
 }
 
@@ -243,7 +249,7 @@ std::vector<Report::Row> Sources::Rows(const table::Definitions& definitions) co
                     std::string(kStateNames[static_cast<size_t>(status.state)]),
                     OrNull(status.error), OrNull(status.warning), OrNull(status.position),
                     OrNull(status.lag_bytes), OrNull(status.committed_at),
-                    fmt::to_string(fmt::join(tables, ", "))});
+                    fmt::to_string(fmt::join(tables, ", ")), OrNull(status.lag_records)});
   }
   return rows;
 }

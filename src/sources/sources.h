@@ -21,7 +21,7 @@ namespace weir::sources {
 class Sources final : public sql::Extension {
  public:
   // Starts those that the store has.
-  explicit Sources(table::Store& store);
+  explicit Sources(queue::Queue& queue, registry::OutsideRegistry* outside_registry = nullptr);
   ~Sources() override;
 
   std::optional<sql::ExtensionStatement> Parse(sql::TokenStream tokens,
@@ -38,6 +38,7 @@ class Sources final : public sql::Extension {
   std::unique_lock<std::timed_mutex> AwaitTurn(const Interruption& interruption);
   std::vector<sql::Report::Row> Rows(const table::Definitions& definitions) const;
 
+  const Target target_;
   table::Store& store_;
   const std::shared_ptr<void> guard_;
 

@@ -56,7 +56,7 @@ std::optional<CreateSource> ParseCreateSource(sql::TokenStream tokens) {
   CreateSource create{.if_not_exists = tokens.Accept({"if", "not", "exists"})};
   create.definition.name = TakeSourceName(tokens);
   Require(tokens.Accept({"from"}), "FROM");
-  create.definition.type = TakeWord(tokens, "POSTGRES");
+  create.definition.type = TakeWord(tokens, "KAFKA or POSTGRES");
   create.definition.options = TakeOptions(tokens);
   Require(tokens.AtEnd(), "the end of the statement");
   return create;

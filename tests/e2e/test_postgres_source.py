@@ -472,7 +472,7 @@ def test_create_source_says_what_is_wrong_and_leaves_nothing(mirror):
         closed.bind(("127.0.0.1", 0))
         refused("refused", url=f"postgresql://a:s3cret@127.0.0.1:{closed.getsockname()[1]}")
     with pytest.raises(psycopg.errors.FeatureNotSupported):
-        mirror.query("CREATE SOURCE k FROM KAFKA (brokers = 'none')")
+        mirror.query("CREATE SOURCE k FROM ORACLE (url = 'none')")
     assert left_in_postgres(mirror) == []
     assert mirror.query(f"SELECT * FROM sys.tables WHERE schema = '{mirror.name}'") == []
 

@@ -1,0 +1,111 @@
+#include "sources/kafka/session.h"
+
+#include <array>
+
+#include "base/error.h"
+
+namespace weir::sources::kafka {
+namespace {
+
+constexpr int kAdminTimeoutMs = 10'000;
+constexpr int kAttentionMs = 100;
+
+const std::map<std::string, std::string>& FixedSettings() {
+  static const std::map<std::string, std::string> kSettings = {
+      {"client.id", "weir-mirror"},
+      {"allow.auto.create.topics", "false"},
+      {"auto.offset.reset", "error"},
+      {"check.crcs", "true"},
+      {"enable.auto.commit", "false"},
+      {"enable.auto.offset.store", "false"},
+      {"enable.metrics.push", "false"},
+      {"enable.partition.eof", "true"},
+      {"fetch.max.bytes", "4194304"},
+      {"fetch.queue.backoff.ms", "5"},
+      {"fetch.wait.max.ms", "100"},
+      {"isolation.level", "read_committed"},
+      {"log_level", "0"},
+      {"queued.max.messages.kbytes", "8192"},
+      {"reconnect.backoff.max.ms", "1000"}};
+  return kSettings;
+}
+
+}  // namespace
+
+Session::Session(const Options& options, const Interruption& interruption)
+    : options_(options), interruption_(interruption) {
+  Owned<rd_kafka_conf_t, rd_kafka_conf_destroy> config(rd_kafka_conf_new());
+  std::array<char, 512> reason{};
+  const auto refusal = [&] {
+    return Error(ErrorKind::kInvalid, "{}", options.WithoutSecrets(reason.data()));
+  };
+  for (const auto* settings : {&FixedSettings(), &options.settings}) {
+    for (const auto& [name, value] : *settings) {
+      if (rd_kafka_conf_set(config.get(), name.c_str(), value.c_str(), reason.data(),
+                            reason.size()) != RD_KAFKA_CONF_OK) {
+        throw refusal();
+      }
+    }
+  }
+  rd_kafka_conf_set_opaque(config.get(), this);
+  rd_kafka_conf_set_error_cb(config.get(), [](rd_kafka_t*, int code, const char* text, void* self) {
+    if (code == RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN) return;
+    auto& session = *static_cast<Session*>(self);
+    session.last_error_ = text;
+    session.refused_ = code == RD_KAFKA_RESP_ERR__AUTHENTICATION || code == RD_KAFKA_RESP_ERR__SSL;
+  });
+  rd_kafka_conf_t* handed_over = config.release();
+  handle_.reset(rd_kafka_new(RD_KAFKA_CONSUMER, handed_over, reason.data(), reason.size()));
+  if (handle_) return;
+  rd_kafka_conf_destroy(handed_over);
+  throw refusal();
+}
+
+void Session::Attend() {
+  interruption_();
+  rd_kafka_poll(get(), 0);
+  if (refused_) throw Error(ErrorKind::kDenied, "{}", options_.WithoutSecrets(last_error_));
+}
+
+void Session::Check(rd_kafka_resp_err_t code, std::string_view doing, std::string_view detail) {
+  if (code == RD_KAFKA_RESP_ERR_NO_ERROR) return;
+  Attend();
+  if (code == RD_KAFKA_RESP_ERR__TIMED_OUT || code == RD_KAFKA_RESP_ERR__TRANSPORT) {
+    detail = last_error_;
+  }
+  throw Error(
+      ErrorKind::kUnavailable, "cannot {} at {}: {}", doing, options_.brokers,
+      detail.empty() ? rd_kafka_err2str(code) : options_.WithoutSecrets(std::string(detail)));
+}
+
+void Session::Call(std::string_view doing, const std::function<rd_kafka_resp_err_t(int)>& call) {
+  rd_kafka_resp_err_t code = RD_KAFKA_RESP_ERR__TIMED_OUT;
+  for (int timeout_ms = 250; timeout_ms <= 4000; timeout_ms *= 2) {
+    Attend();
+    code = call(timeout_ms);
+    if (code != RD_KAFKA_RESP_ERR__TIMED_OUT && code != RD_KAFKA_RESP_ERR__TRANSPORT) break;
+  }
+  Check(code, doing);
+}
+
+std::vector<Event> Session::Ask(std::string_view doing, size_t count, const Send& send) {
+  const Owned<rd_kafka_queue_t, rd_kafka_queue_destroy> answers(rd_kafka_queue_new(get()));
+  const Owned<rd_kafka_AdminOptions_t, rd_kafka_AdminOptions_destroy> settings(
+      rd_kafka_AdminOptions_new(get(), RD_KAFKA_ADMIN_OP_ANY));
+  rd_kafka_AdminOptions_set_request_timeout(settings.get(), kAdminTimeoutMs, nullptr, 0);
+  for (size_t i = 0; i < count; ++i) send(i, settings.get(), answers.get());
+
+  std::vector<Event> events;
+  while (events.size() < count) {
+    Attend();
+    Event event(rd_kafka_queue_poll(answers.get(), kAttentionMs));
+    if (!event) continue;
+    if (const auto code = rd_kafka_event_error(event.get()); code != RD_KAFKA_RESP_ERR_NO_ERROR) {
+      Check(code, doing, rd_kafka_event_error_string(event.get()));
+    }
+    events.push_back(std::move(event));
+  }
+  return events;
+}
+
+}  // namespace weir::sources::kafka

@@ -3,13 +3,15 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "codec/framed/framed_changes.h"
 #include "codec/misfit.h"
 
 namespace weir::codec {
 
 KeyedColumns::KeyedColumns(const DecoderState& state, const ChangeRules& rules)
-    : shredder_(state,
-                rules.format == ChangeFormat::kJson ? Purpose::kChanges : Purpose::kTypedChanges),
+    : shredder_(state, rules.format == ChangeFormat::kJson && !IsTypedBySchemas(state)
+                           ? Purpose::kChanges
+                           : Purpose::kTypedChanges),
       sequence_(Fix(rules.sequence)) {
   for (const std::string& name : rules.key) key_.push_back(Fix(name));
 }
@@ -32,10 +34,11 @@ ChangeBuilder::ChangeBuilder(DecoderState& state, const ChangeRules& rules,
       columns_(std::make_unique<KeyedColumns>(state, rules)) {}
 
 std::optional<std::string> ChangeBuilder::Add(std::span<const Edit> edits,
-                                              std::span<const Field> typed, const Record& record,
-                                              const Origin& origin) {
+                                              std::span<const Field> typed,
+                                              std::optional<DecoderState> grown,
+                                              const Record& record, const Origin& origin) {
   if (edits.empty()) return std::nullopt;
-  if (edits.size() == 1 && typed.empty()) {
+  if (edits.size() == 1 && typed.empty() && !grown) {
     const Fit fit = Shred(edits[0], *columns_, state_);
     if (fit == Fit::kMisfit) return reason_;
     if (fit == Fit::kFits) {
@@ -45,6 +48,7 @@ std::optional<std::string> ChangeBuilder::Add(std::span<const Edit> edits,
     }
   }
   std::optional<Trial> trial;
+  if (grown) trial = TrialOf(std::move(*grown));
   if (!Try(edits, typed, trial)) return reason_;
   if (trial) {
     Flush();
@@ -94,9 +98,12 @@ bool ChangeBuilder::Try(std::span<const Edit> edits, std::span<const Field> type
 }
 
 void ChangeBuilder::Grow(const Growth& growth, std::optional<Trial>& trial) const {
-  DecoderState state = growth.ApplyTo(trial ? trial->state : state_);
+  trial = TrialOf(growth.ApplyTo(trial ? trial->state : state_));
+}
+
+ChangeBuilder::Trial ChangeBuilder::TrialOf(DecoderState state) const {
   auto columns = std::make_unique<KeyedColumns>(state, rules_);
-  trial = Trial{std::move(state), std::move(columns)};
+  return {std::move(state), std::move(columns)};
 }
 
 Fit ChangeBuilder::Shred(const Edit& edit, KeyedColumns& columns, DecoderState& state) {

@@ -52,9 +52,10 @@ class ChangeBuilder {
   const KeyedColumns& columns() const { return *columns_; }
 
   // `typed` are columns to add, each named by its JSON key, before any is inferred from a value.
-  // Returns why the record is refused, if it is.
+  // `grown` is a state to go on with, if the record is taken. Returns why it is refused, if it is.
   std::optional<std::string> Add(std::span<const Edit> edits, std::span<const Field> typed,
-                                 const Record& record, const Origin& origin);
+                                 std::optional<DecoderState> grown, const Record& record,
+                                 const Origin& origin);
 
   void Flush();
 
@@ -69,6 +70,7 @@ class ChangeBuilder {
   bool HasKey(KeyedColumns& columns);
   bool HasRequired(ChangeKind kind, Shredder& shredder);
   bool Try(std::span<const Edit> edits, std::span<const Field> typed, std::optional<Trial>& trial);
+  Trial TrialOf(DecoderState state) const;
   void Grow(const Growth& growth, std::optional<Trial>& trial) const;
   void Commit(ChangeKind kind, const Record& record, const Origin& origin);
 

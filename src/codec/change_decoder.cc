@@ -2,6 +2,8 @@
 
 #include "codec/change_readers.h"
 #include "codec/error_rows.h"
+#include "codec/framed/framed_changes.h"
+#include "codec/record_format.h"
 
 namespace weir::codec {
 
@@ -21,9 +23,10 @@ class ChangeDecoder::Impl {
     const char* readable_end = records.records().view().end();
     RecordReader reader(records);
     while (const Record* record = reader.Next()) {
-      std::optional<std::string> refusal = Plan(*record, readable_end);
+      std::optional<std::string> refusal = Plan(*record, origin.version, readable_end);
       if (!refusal) {
-        refusal = work_->builder.Add(work_->plan.edits(), work_->plan.typed(), *record, origin);
+        refusal = work_->builder.Add(work_->plan.edits(), work_->plan.typed(),
+                                     work_->unframer.TakeGrown(), *record, origin);
       }
       if (refusal) errors_.Add(*record, origin, *refusal);
       ++state_.records_seen;
@@ -39,10 +42,12 @@ class ChangeDecoder::Impl {
  private:
   struct Work {
     explicit Work(Impl& decoder)
-        : reader(decoder.MakeReader()),
+        : unframer(decoder.state_, decoder.rules_.format),
+          reader(decoder.MakeReader()),
           plan(decoder.rules_),
           builder(decoder.state_, decoder.rules_, decoder.on_changes_) {}
 
+    ChangeUnframer unframer;
     std::unique_ptr<ChangeReader> reader;
     ChangePlan plan;
     ChangeBuilder builder;
@@ -53,9 +58,12 @@ class ChangeDecoder::Impl {
     return rules_.format == ChangeFormat::kCanal ? MakeCanalReader(state_) : MakeJsonReader();
   }
 
-  std::optional<std::string> Plan(const Record& record, const char* readable_end) {
-    work_->plan.Start(record, work_->builder.columns());
+  std::optional<std::string> Plan(const Record& given, Version version, const char* readable_end) {
     try {
+      const Record* unframed = work_->unframer.Unframe(given, version);
+      const Record& record = unframed != nullptr ? *unframed : given;
+      if (unframed != nullptr && record.value) readable_end = record.value->end();
+      work_->plan.Start(record, work_->builder.columns());
       work_->reader->Read(record, readable_end, work_->plan);
       return std::nullopt;
     } catch (const Error& error) {
@@ -90,7 +98,7 @@ std::optional<std::string> FindMisfit(const DecoderState& state, const ChangeRul
                                       const RecordBatch& records) {
   std::optional<std::string> reason;
   ChangeDecoder decoder(state, rules, [](const Changes&) {}, KeepFirstReason(reason));
-  decoder.Add(records, {});
+  decoder.Add(records, kNextOrigin);
   decoder.Finish();
   return reason;
 }

@@ -31,6 +31,9 @@ class ColumnBuilder {
 
   bool IsSet(size_t slot) const { return slot < end_ && valid_[slot] != 0; }
 
+  // Of a list or map.
+  bool HasElements(size_t slot) const { return IsSet(slot) && LengthAt(slot) > 0; }
+
   // Makes a struct, list or map not null.
   void SetPresent(size_t slot) {
     if (slot >= valid_.size()) Grow(slot + 1);

@@ -159,6 +159,7 @@ class DebeziumReader : public ChangeReader {
     if (!state_.infers) return;
     for (const ConnectType& field : row.children) {
       if (plan_->columns().Find(field.field) != nullptr) continue;
+      if (state_.dropped_keys.contains({FieldId(), std::string(field.field)})) continue;
       if (part == Part::kWhole || plan_->Identifies(field.field))
         plan_->AddColumn(field.ToColumn());
     }

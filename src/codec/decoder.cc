@@ -4,7 +4,10 @@
 
 #include <algorithm>
 
+#include "codec/csv_format.h"
 #include "codec/error_rows.h"
+#include "codec/framed/framed_format.h"
+#include "codec/inferred_notes.h"
 #include "codec/json_printer.h"
 #include "codec/row_builder.h"
 #include "codec/shredder.h"
@@ -12,6 +15,10 @@
 
 namespace weir::codec {
 namespace {
+
+constexpr std::string_view kFramedInJson =
+    "the value is registry-framed, but the table's format is 'json'; give the table the format "
+    "'avro', 'protobuf' or 'json_schema'";
 
 // `rows`, which are the user's columns of `schema`, with the system's after them.
 Batch WithSystemColumns(const arrow::RecordBatch& rows, const Schema& schema, const Origin& origin,
@@ -46,11 +53,13 @@ class Decoder::Impl {
         AddNull(*record, origin);
       } else if (state_.layout.format == Format::kRaw) {
         AddRaw(*record, origin);
+      } else if (HasOwnFormat()) {
+        AddFormatted(*record, origin, readable_end);
       } else {
         AddParsed(*record, origin, readable_end);
       }
       ++state_.records_seen;
-      if (shredder_ && shredder_->rows().full()) FlushRows();
+      if (const RowBuilder* rows = RowsInHand(); rows != nullptr && rows->full()) FlushRows();
     }
   }
 
@@ -87,6 +96,8 @@ class Decoder::Impl {
     FlushRows();
     errors_.Finish();
     shredder_.reset();
+    format_.reset();
+    target_.reset();
     parser_.reset();
   }
 
@@ -96,7 +107,23 @@ class Decoder::Impl {
     return *shredder_;
   }
 
+  // JSON and raw records are decoded here, and the others by a RecordFormat.
+  bool HasOwnFormat() const { return IsCsv() || HasSchemas(state_.layout.format); }
+  bool IsCsv() const { return state_.layout.format == Format::kCsv; }
+
+  RecordFormat& format() {
+    if (!format_)
+      format_ = (IsCsv() ? MakeCsvFormat : MakeFramedFormat)(target_.emplace(state_, sink_));
+    return *format_;
+  }
+
+  const RowBuilder* RowsInHand() {
+    if (target_) return &target_->rows();
+    return shredder_ ? &shredder_->rows() : nullptr;
+  }
+
   void FlushRows() {
+    if (target_) target_->Flush();
     if (!shredder_ || shredder_->rows().row_count() == 0) return;
     sink_({Side::kRows, shredder_->rows().layout(), shredder_->rows().Finish()});
   }
@@ -104,8 +131,11 @@ class Decoder::Impl {
   void AddNull(const Record& record, const Origin& origin) {
     const std::vector<Field>& columns = state_.layout.schema->columns();
     const auto required = std::ranges::find_if(columns, &Field::required);
-    if (required == columns.end())
-      return shredder().rows().Commit(record, origin, kNullResidual, 0);
+    if (required == columns.end()) {
+      if (HasOwnFormat()) format().FillWithoutValue(record, origin);
+      return (target_ ? target_->rows() : shredder().rows())
+          .Commit(record, origin, kNullResidual, 0);
+    }
     errors_.Add(record, origin,
                 fmt::format("column {} is NOT NULL, but the record's value is null; send a JSON "
                             "object, or declare the column without NOT NULL",
@@ -118,12 +148,27 @@ class Decoder::Impl {
     rows.Commit(record, origin, std::nullopt, record.value->size());
   }
 
+  void AddFormatted(const Record& record, const Origin& origin, const char* readable_end) {
+    if (const auto reason = format().Add(record, origin, readable_end)) {
+      errors_.Add(record, origin, *reason);
+    }
+  }
+
   void AddParsed(const Record& record, const Origin& origin, const char* readable_end) {
+    if (state_.layout.format == Format::kUndecided) {
+      if (const auto framed = FormatOfFramed(*record.value, state_, origin.version)) {
+        Decide(*framed);
+        return AddFormatted(record, origin, readable_end);
+      }
+    }
     if (!parser_) parser_.emplace();
     const std::optional<JsonValue> object = parser_->ParseObject(*record.value, readable_end);
     if (state_.layout.format == Format::kUndecided) Decide(object ? Format::kJson : Format::kRaw);
     if (state_.layout.format == Format::kRaw) return AddRaw(record, origin);
-    if (!object) return errors_.Add(record, origin, parser_->fault());
+    if (!object) {
+      const bool is_framed = FormatOfFramed(*record.value, state_, origin.version).has_value();
+      return errors_.Add(record, origin, is_framed ? kFramedInJson : parser_->fault());
+    }
     switch (shredder().Shred(*object, *record.value, state_)) {
       case Fit::kFits:
         return shredder_->Commit(record, origin);
@@ -176,7 +221,8 @@ class Decoder::Impl {
                                               const Schema& schema) {
     std::map<int64_t, const Field*> too_late;
     const auto widened = FindWidened(schema, *state_.layout.schema);
-    if (!state_.infers || (widened.empty() && state_.records_seen >= kWideningRecords)) return {};
+    if (!FirstInferredId(state_) || (widened.empty() && state_.records_seen >= kWideningRecords))
+      return {};
     const std::vector<ColumnView> columns = ViewColumns(schema, rows);
     for (int64_t row = 0; row < rows.num_rows(); ++row) {
       VisitInexact(columns, row, [&](const Field& field) {
@@ -194,6 +240,8 @@ class Decoder::Impl {
 
   // Made when first needed, and dropped by Finish().
   std::unique_ptr<Shredder> shredder_;
+  std::optional<RowTarget> target_;
+  std::unique_ptr<RecordFormat> format_;
   std::optional<JsonParser> parser_;
 };
 
@@ -216,7 +264,7 @@ const DecoderState& Decoder::state() const { return impl_->state(); }
 std::optional<std::string> FindMisfit(const DecoderState& state, const RecordBatch& records) {
   std::optional<std::string> reason;
   Decoder decoder(state, KeepFirstReason(reason));
-  decoder.Add(records, {});
+  decoder.Add(records, kNextOrigin);
   decoder.Finish();
   return reason;
 }

@@ -24,11 +24,16 @@
 namespace weir::codec {
 
 // kUndecided: the first record with a value will decide.
-enum class Format { kUndecided, kJson, kRaw };
+enum class Format { kUndecided, kJson, kRaw, kCsv, kAvro, kProtobuf, kJsonSchema };
 
-// "undecided", "json", "raw".
+// "undecided", "json", "raw", "csv", "avro", "protobuf", "json_schema".
 std::string_view NameOf(Format format);
 std::optional<Format> FormatNamed(std::string_view name);
+
+// How a table reads its records, by the names of the options in SQL: "delimiter".
+using FormatOptions = std::map<std::string, std::string, std::less<>>;
+
+class SchemaSource;
 
 // What it takes to turn rows back into records. Every batch and file of rows has one.
 struct Layout {
@@ -52,6 +57,9 @@ struct DecoderState {
   // Inferred columns that hold a value which widening would change.
   std::set<FieldId> unwidenable;
 
+  // Inferred columns that a materialized table reads, and that keep their types for its sake.
+  std::set<FieldId> pinned;
+
   // The JSON keys of the inferred fields that could not be named after them.
   std::map<FieldId, std::string> keys;
 
@@ -63,8 +71,23 @@ struct DecoderState {
   std::string upstream_table;
   std::set<FieldId> base64_decimals;
 
+  // Those of the table's definition, as of the next record.
+  FormatOptions options;
+
+  // What a format has learnt and no other reads. Keys start with its name and a slash: "csv/...".
+  std::map<std::string, std::string, std::less<>> notes;
+
+  // The keys of dropped fields, each with the id of its struct, or zero. None becomes a field again.
+  std::set<std::pair<FieldId, std::string>> dropped_keys;
+
+  // The last layout before each ALTER TABLE that older residuals do not outlast. Oldest first.
+  std::vector<Layout> earlier;
+
+  // Resolves the ids of registry-framed records. Not stored: the table sets it. Null: none resolves.
+  std::shared_ptr<const SchemaSource> schemas;
+
   // `declared` is null for a table that infers its columns, and for a raw one.
-  static DecoderState Initial(Format format, SchemaPtr declared);
+  static DecoderState Initial(Format format, SchemaPtr declared, FormatOptions options = {});
 
   std::string Serialize() const;
 
@@ -119,7 +142,7 @@ class Decoder {
 std::optional<std::string> FindMisfit(const DecoderState& state, const RecordBatch& records);
 
 // `rows` as they would be under `to`, a later layout of the same table: the same rows in the same
-// order, rendering to the same bytes. Copies nothing when `to` only adds fields.
+// order, rendering to the same bytes. Copies nothing when `to` only adds or renames fields.
 Batch Conform(const Batch& rows, const Layout& from, const Layout& to);
 
 }  // namespace weir::codec

@@ -11,17 +11,27 @@ namespace {
 
 using nlohmann::json;
 
-constexpr std::array<std::string_view, 3> kFormatNames = {"undecided", "json", "raw"};
+constexpr auto kFormatNames = std::to_array<std::string_view>(
+    {"undecided", "json", "raw", "csv", "avro", "protobuf", "json_schema"});
 
 Field ValueField() { return {.name = "value", .type = {TypeKind::kBinary}}; }
 
-DecoderState FromJson(const json& stored) {
+Layout LayoutFromJson(const json& stored) {
   const std::optional<Format> format = FormatNamed(stored.at("format").get<std::string>());
   if (!format) {
     throw Error(ErrorKind::kCorrupt, "a table has the format {}, which this release does not know",
                 stored.at("format").dump());
   }
-  DecoderState state{.layout = {*format, ParseSchema(stored.at("schema").dump())},
+  return {*format, ParseSchema(stored.at("schema").dump())};
+}
+
+json LayoutToJson(const Layout& layout) {
+  return {{"format", NameOf(layout.format)},
+          {"schema", json::parse(SerializeSchema(*layout.schema))}};
+}
+
+DecoderState FromJson(const json& stored) {
+  DecoderState state{.layout = LayoutFromJson(stored),
                      .infers = stored.at("infers").get<bool>(),
                      .records_seen = stored.at("records-seen").get<int64_t>(),
                      .styles = stored.at("styles").get<std::vector<uint64_t>>()};
@@ -33,6 +43,17 @@ DecoderState FromJson(const json& stored) {
   for (const json& id : stored.value("base64-decimals", json::array())) {
     state.base64_decimals.emplace(id.get<int32_t>());
   }
+  for (const json& id : stored.value("pinned", json::array())) {
+    state.pinned.emplace(id.get<int32_t>());
+  }
+  for (const json& pair : stored.value("dropped-keys", json::array())) {
+    state.dropped_keys.emplace(pair.at(0).get<int32_t>(), pair.at(1).get<std::string>());
+  }
+  for (const json& layout : stored.value("earlier", json::array())) {
+    state.earlier.push_back(LayoutFromJson(layout));
+  }
+  state.options = stored.value("options", FormatOptions());
+  state.notes = stored.value("notes", FormatOptions());
   return state;
 }
 
@@ -54,24 +75,33 @@ const Layout& ErrorsLayout() {
   return kLayout;
 }
 
-DecoderState DecoderState::Initial(Format format, SchemaPtr declared) {
+DecoderState DecoderState::Initial(Format format, SchemaPtr declared, FormatOptions options) {
   if (format == Format::kRaw) return {.layout = {format, Schema::Declare({ValueField()})}};
-  if (declared) return {.layout = {Format::kJson, std::move(declared)}};
-  return {.layout = {format, Schema::Declare({})}, .infers = true};
+  const bool infers = declared == nullptr;
+  if (!infers && format == Format::kUndecided) format = Format::kJson;
+  return {.layout = {format, infers ? Schema::Declare({}) : std::move(declared)},
+          .infers = infers,
+          .options = std::move(options)};
 }
 
 std::string DecoderState::Serialize() const {
-  json stored = {{"format", NameOf(layout.format)},
-                 {"schema", json::parse(SerializeSchema(*layout.schema))},
-                 {"infers", infers},
+  json stored = {{"infers", infers},
                  {"records-seen", records_seen},
                  {"unwidenable", json::array()},
                  {"keys", json::array()},
                  {"styles", styles}};
+  stored.update(LayoutToJson(layout));
+  for (const Layout& before : earlier) stored["earlier"].push_back(LayoutToJson(before));
+  for (const auto& [parent, key] : dropped_keys) {
+    stored["dropped-keys"].push_back(json::array({parent.value(), key}));
+  }
   for (const FieldId id : unwidenable) stored["unwidenable"].push_back(id.value());
   for (const auto& [id, key] : keys) stored["keys"].push_back(json::array({id.value(), key}));
   if (!upstream_table.empty()) stored["upstream-table"] = upstream_table;
   for (const FieldId id : base64_decimals) stored["base64-decimals"].push_back(id.value());
+  for (const FieldId id : pinned) stored["pinned"].push_back(id.value());
+  if (!options.empty()) stored["options"] = options;
+  if (!notes.empty()) stored["notes"] = notes;
   return stored.dump();
 }
 

@@ -26,8 +26,10 @@ struct Advice {
 Advice AdviseOnInferred(const FieldNode& node, std::string_view token, const DecoderState& state) {
   const std::string too_late =
       node.fixed ? ", and in a keyed table this column cannot widen"
-                 : fmt::format(", and a column widens only within a table's first {} records",
-                               kWideningRecords);
+      : state.pinned.contains(node.id)
+          ? ", and a column that a materialized table reads does not widen"
+          : fmt::format(", and a column widens only within a table's first {} records",
+                        kWideningRecords);
   const std::optional<NumberToken> number = NumberToken::Parse(token);
   if (number && node.kind == TypeKind::kDouble) {
     return {", which a DOUBLE does not hold exactly", "DECIMAL or VARCHAR"};
@@ -51,7 +53,13 @@ std::string DescribeMisfit(const FieldNode& node, std::string_view token,
                            const DecoderState& state) {
   const std::string problem = fmt::format("column {} is {}, but the value is {}", node.Path(),
                                           NameOf(node.field->type), Excerpt(token));
-  if (!state.infers) {
+  const bool is_timestamp =
+      node.kind == TypeKind::kTimestamp || node.kind == TypeKind::kTimestampTz;
+  if (!node.inferred && is_timestamp && NumberToken::Parse(token)) {
+    return problem +
+           "; if it counts from 1970, give the table its epoch_unit: 's', 'ms', 'us' or 'ns'";
+  }
+  if (!node.inferred) {
     return problem + "; mend the record, or declare the column with a type that holds it";
   }
   const Advice advice = AdviseOnInferred(node, token, state);

@@ -2,7 +2,11 @@
 
 #include <arrow/record_batch.h>
 
+#include <array>
+
 #include "codec/column_view.h"
+#include "codec/csv_format.h"
+#include "codec/framed/plan_printer.h"
 #include "codec/json_printer.h"
 #include "codec/scalar_text.h"
 
@@ -26,13 +30,14 @@ class Renderer::Impl {
       raw_values_.emplace(layout_.schema->columns().at(0), *rows_->column_data().at(0));
     } else {
       json_.emplace(*layout_.schema, *rows_);
+      residuals_.emplace(*layout_.schema, *rows_);
     }
   }
 
   Record& Render(int64_t row) {
     RenderTombstone(row);
     if (json_) {
-      record_.value = json_->Print(row);
+      record_.value = PrintByResidual(row);
     } else {
       record_.value =
           raw_values_ ? raw_values_->CellOrNull(row) : Print(value_columns_, row, value_);
@@ -52,6 +57,18 @@ class Renderer::Impl {
   }
 
  private:
+  std::optional<std::string_view> PrintByResidual(int64_t row) {
+    const std::string_view residual = residuals_->At(row).value_or("");
+    const auto kind =
+        residual.empty() ? ResidualKind::kJson : static_cast<ResidualKind>(residual[0]);
+    if (kind == ResidualKind::kVerbatim) return residual.substr(1);
+    if (kind < ResidualKind::kCsv || kind > ResidualKind::kProtobuf) return json_->Print(row);
+    std::unique_ptr<ValuePrinter>& printer = printers_.at(static_cast<size_t>(kind));
+    if (!printer && kind == ResidualKind::kCsv) printer = MakeCsvPrinter(*layout_.schema, *rows_);
+    if (!printer) printer = MakePlanPrinter(kind, *layout_.schema, *rows_);
+    return printer->Print(residual.substr(1), row);
+  }
+
   static std::string_view Print(const std::vector<ColumnView>& columns, int64_t row,
                                 std::string& out) {
     out.clear();
@@ -77,6 +94,9 @@ class Renderer::Impl {
   ColumnView headers_;
   std::optional<ColumnView> raw_values_;
   std::optional<JsonPrinter> json_;
+  std::optional<ResidualColumnView> residuals_;
+  std::array<std::unique_ptr<ValuePrinter>, static_cast<size_t>(ResidualKind::kProtobuf) + 1>
+      printers_;
   Record record_;
 
   // Of a keyed table.

@@ -170,12 +170,4 @@ class ProgramReader {
   ThrowDamagedResidual(error.what());
 }
 
-struct Replacement {
-  FieldId id;
-  bool keeps_style = true;
-};
-
-// `residual` with references to other fields in place of some.
-std::string ReplaceFields(std::string_view residual, const std::map<FieldId, Replacement>& fields);
-
 }  // namespace weir::codec

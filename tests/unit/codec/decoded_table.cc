@@ -65,7 +65,9 @@ void DecodedTable::Start(DecoderState state) {
 
 void DecodedTable::Restart() {
   Finish();
-  Start(DecoderState::Parse(state().Serialize()));
+  DecoderState parsed = DecoderState::Parse(state().Serialize());
+  parsed.schemas = state().schemas;
+  Start(std::move(parsed));
 }
 
 Origin DecodedTable::NextOrigin(int64_t count) {

@@ -1,0 +1,60 @@
+// The registry's subjects: which schema each version of each is, and whether it is deleted.
+//
+// Each subject is one state entry of the log. Not thread-safe.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "codec/schema_source.h"
+#include "log/log.h"
+
+namespace weir::table {
+class Store;
+}
+
+namespace weir::registry {
+
+using codec::SchemaId;
+
+inline constexpr int32_t kLatest = -1;
+
+struct SubjectVersion {
+  std::string subject;
+  int32_t version = 0;
+  SchemaId id;
+  bool deleted = false;  // Softly: its schema can still be had by its id.
+};
+using SubjectVersions = std::vector<SubjectVersion>;
+
+// Whether to count what is softly deleted.
+enum class Deleted { kHidden, kShown };
+
+class Subjects {
+ public:
+  // Throws kCorrupt.
+  explicit Subjects(table::Store& store);
+
+  // By rising version. Empty for a subject that there is not.
+  SubjectVersions Of(const std::string& subject, Deleted deleted) const;
+
+  // These two throw a Refusal for what there is not.
+  SubjectVersions Require(const std::string& subject, Deleted deleted) const;
+  SubjectVersion Require(const std::string& subject, int32_t version, Deleted deleted) const;
+
+  // By subject, then version.
+  SubjectVersions All(Deleted deleted) const;
+  SubjectVersions Using(SchemaId id, Deleted deleted) const;
+
+  // Commits the subject's versions together with `entries`. Throws a Refusal past a limit.
+  void Save(const std::string& subject, SubjectVersions versions,
+            std::vector<log::Entry> entries = {});
+
+ private:
+  table::Store& store_;
+  std::map<std::string, SubjectVersions> subjects_;
+};
+
+}  // namespace weir::registry

@@ -1,7 +1,7 @@
 #include "iceberg/avro.h"
 
 #include "base/error.h"
-#include "base/uuid.h"
+#include "iceberg/checksums.h"
 
 namespace weir::iceberg {
 namespace {
@@ -28,8 +28,9 @@ bool AvroReader::NotNull() {
 
 void AvroReader::Array(const std::function<void()>& read_item) {
   for (int64_t count = Long(); count != 0; count = Long()) {
-    if (count < 0) throw Error(ErrorKind::kInvalid, "an array has {} items", count);
-    for (; count > 0; --count) read_item();
+    // A block with a negative count goes on with its size in bytes.
+    if (count < 0) Long();
+    for (; count != 0; count += count < 0 ? 1 : -1) read_item();
   }
 }
 
@@ -44,16 +45,16 @@ std::string WriteAvroFile(std::string_view schema, std::map<std::string, std::st
       header.Bytes(value);
     }
   });
-  const Uuid random = Uuid::Random();
-  const std::string marker(random.bytes.begin(), random.bytes.end());
 
-  std::string file = fmt::format("{}{}{}", kMagic, header.bytes(), marker);
-  if (record_count == 0) return file;
-  ByteWriter block(file);
-  block.ZigZag(record_count);
-  block.ZigZag(std::ssize(records.bytes()));
-  block.Bytes(records.bytes());
-  block.Bytes(marker);
+  std::string file = fmt::format("{}{}{}", kMagic, header.bytes(), kBlankAvroMarker);
+  if (record_count > 0) {
+    ByteWriter block(file);
+    block.ZigZag(record_count);
+    block.ZigZag(std::ssize(records.bytes()));
+    block.Bytes(records.bytes());
+    block.Bytes(kBlankAvroMarker);
+  }
+  FillAvroChecksum(file);
   return file;
 }
 

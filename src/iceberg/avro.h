@@ -51,6 +51,7 @@ class AvroReader {
   // Calls `read_item` for each item.
   void Array(const std::function<void()>& read_item);
 
+  std::string_view rest() const { return reader_.rest(); }
   bool done() const { return reader_.done(); }
 
  private:

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -9,6 +10,8 @@
 #include "base/ids.h"
 
 namespace weir::iceberg {
+
+struct PartitionField;
 
 struct ColumnStats {
   FieldId id;
@@ -40,6 +43,10 @@ struct DataFile {
 
   // Of all its rows, or of those that it deletes.
   PartitionTuple partition;
+  int32_t spec_id = 0;
+
+  // That spec, for skipping the file by its partition. May be null.
+  std::shared_ptr<const std::vector<PartitionField>> spec;
 
   // Null if the file has none for that field.
   const ColumnStats* StatsOf(FieldId id) const;

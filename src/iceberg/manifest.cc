@@ -114,12 +114,14 @@ DataFile ReadDataFile(AvroReader& in, PartitionFields partition_fields) {
   return file;
 }
 
-ManifestEntry ReadEntry(AvroReader& in, PartitionFields partition_fields) {
+ManifestEntry ReadEntry(AvroReader& in, PartitionFields partition_fields, int32_t spec_id) {
   ManifestEntry entry{.status = ReadEnum(in, EntryStatus::kDeleted)};
   entry.snapshot_id = ReadExplicit(in);
   entry.sequence_number = ReadExplicit(in);
   Expect(ReadExplicit(in) == entry.sequence_number, "an entry has two sequence numbers");
-  entry.file = std::make_shared<const DataFile>(ReadDataFile(in, partition_fields));
+  DataFile file = ReadDataFile(in, partition_fields);
+  file.spec_id = spec_id;
+  entry.file = std::make_shared<const DataFile>(std::move(file));
   return entry;
 }
 
@@ -158,7 +160,7 @@ PartitionSummary ReadSummary(AvroReader& in) {
 
 ManifestFile ReadManifestFile(AvroReader& in) {
   ManifestFile manifest{.location = std::string(in.Bytes()), .size_bytes = in.Long()};
-  Expect(in.Long() == 0, "it lists a manifest of another partition spec");
+  manifest.spec_id = static_cast<int32_t>(in.Long());
   manifest.content = ReadEnum(in, Content::kPositionDeletes);
   for (int64_t* number :
        {&manifest.sequence_number, &manifest.min_sequence_number, &manifest.added_snapshot_id,
@@ -215,7 +217,7 @@ std::string EncodeManifest(Content content, const std::vector<ManifestEntry>& en
                        {{"schema", schema_json},
                         {"schema-id", std::to_string(schema_id)},
                         {"partition-spec", partitioning.ToJson().dump()},
-                        {"partition-spec-id", "0"},
+                        {"partition-spec-id", std::to_string(partitioning.spec_id())},
                         {"format-version", "2"},
                         {"content", content == Content::kData ? "data" : "deletes"}},
                        std::ssize(entries), out);
@@ -225,8 +227,9 @@ std::vector<ManifestEntry> ReadManifest(FileSystem& files, const ManifestFile& m
   std::vector<ManifestEntry> entries;
   WithAvroFile(files, manifest.location, [&](const AvroFile& file) {
     const auto partition_fields = PartitionFieldsOf(file);
-    file.Read(ManifestSchema(partition_fields),
-              [&](AvroReader& in) { entries.push_back(ReadEntry(in, partition_fields)); });
+    file.Read(ManifestSchema(partition_fields), [&](AvroReader& in) {
+      entries.push_back(ReadEntry(in, partition_fields, manifest.spec_id));
+    });
   });
   const int64_t expected = manifest.added.files + manifest.existing.files + manifest.deleted.files;
   if (std::ssize(entries) != expected) {
@@ -242,11 +245,10 @@ std::string EncodeManifestList(const Snapshot& snapshot,
   for (const ManifestFile& manifest : manifests) {
     out.Bytes(manifest.location);
     for (const int64_t number :
-         {manifest.size_bytes, /*partition_spec_id=*/int64_t{0},
-          static_cast<int64_t>(manifest.content), manifest.sequence_number,
-          manifest.min_sequence_number, manifest.added_snapshot_id, manifest.added.files,
-          manifest.existing.files, manifest.deleted.files, manifest.added.rows,
-          manifest.existing.rows, manifest.deleted.rows}) {
+         {manifest.size_bytes, int64_t{manifest.spec_id}, static_cast<int64_t>(manifest.content),
+          manifest.sequence_number, manifest.min_sequence_number, manifest.added_snapshot_id,
+          manifest.added.files, manifest.existing.files, manifest.deleted.files,
+          manifest.added.rows, manifest.existing.rows, manifest.deleted.rows}) {
       out.Long(number);
     }
     out.NotNull();

@@ -49,6 +49,7 @@ struct ManifestFile {
   Count existing;
   Count deleted;
   std::vector<PartitionSummary> partitions;
+  int32_t spec_id = 0;
 };
 
 std::vector<PartitionSummary> SummarizePartitions(const std::vector<ManifestEntry>& entries,

@@ -15,14 +15,6 @@
 namespace weir::iceberg {
 namespace {
 
-// The specification reserves these ids.
-const std::vector<Field>& DeleteFields() {
-  static const std::vector<Field> kFields = {
-      {FieldId(2147483546), "file_path", {TypeKind::kString}, true},
-      {FieldId(2147483545), "pos", {TypeKind::kLong}, true}};
-  return kFields;
-}
-
 // Slices of one short array, so that memory does not grow with `count`.
 std::shared_ptr<arrow::ChunkedArray> Repeat(const std::string& text, int64_t count) {
   const int64_t step = std::min<int64_t>(count, 1024);
@@ -34,11 +26,18 @@ std::shared_ptr<arrow::ChunkedArray> Repeat(const std::string& text, int64_t cou
 
 }  // namespace
 
+const std::vector<Field>& PositionDeleteFields() {
+  static const std::vector<Field> kFields = {
+      {FieldId(2147483546), "file_path", {TypeKind::kString}, true},
+      {FieldId(2147483545), "pos", {TypeKind::kLong}, true}};
+  return kFields;
+}
+
 DataFile WritePositionDeletes(FileSystem& files, const std::string& location,
                               const std::string& data_location,
                               std::span<const int64_t> positions) {
   WEIR_ASSERT(std::ranges::is_sorted(positions));
-  ParquetFile output(files, location, DeleteFields(), "");
+  ParquetFile output(files, location, PositionDeleteFields(), "");
   while (!positions.empty()) {
     const int64_t count = std::min(std::ssize(positions), kRowGroupRows);
     const auto numbers =
@@ -59,7 +58,7 @@ DataFile WritePositionDeletes(FileSystem& files, const std::string& location,
 
 std::vector<int64_t> ReadPositionDeletes(FileSystem& files, const std::string& location) {
   const BatchStream next =
-      ParquetReader(files, location).Read(arrow::schema({ToArrow(DeleteFields().back())}));
+      ParquetReader(files, location).Read(arrow::schema({ToArrow(PositionDeleteFields().back())}));
   std::vector<int64_t> positions;
   while (const Batch rows = next()) {
     const arrow::Int64Array numbers(rows->column_data(0));

@@ -9,8 +9,12 @@
 
 #include "base/file_system.h"
 #include "iceberg/data_file.h"
+#include "schema/schema.h"
 
 namespace weir::iceberg {
+
+// `file_path` and `pos`, with the ids that the specification reserves.
+const std::vector<Field>& PositionDeleteFields();
 
 // `positions` rise. Syncs the file; the caller syncs its directory.
 DataFile WritePositionDeletes(FileSystem& files, const std::string& location,

@@ -1,8 +1,8 @@
 // Makes a snapshot from its parent's manifests and a change.
 //
-// A snapshot writes at most one manifest of data files and one of delete files. The new manifest
-// takes in those that lose a file, and small ones as a binary counter carries: a table of n files
-// has about log2(n) manifests, and an entry is rewritten about as many times.
+// A manifest lists either data files or delete files, of one partition spec. A new one takes in
+// those that lose a file, and small ones as a binary counter carries, so an entry is rewritten
+// about log2(n) times. One that would be too large is split by partition.
 #pragma once
 
 #include <memory>
@@ -14,6 +14,8 @@
 #include "iceberg/table.h"
 
 namespace weir::iceberg {
+
+inline constexpr size_t kMaxManifestFiles = 1024;
 
 struct Manifest {
   ManifestFile file;

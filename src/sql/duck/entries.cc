@@ -14,6 +14,7 @@
 #include "sql/duck/reading.h"
 #include "sql/duck/row_writer.h"
 #include "sql/duck/types.h"
+#include "table/fixed_columns.h"
 
 namespace weir::sql::duck {
 namespace {
@@ -149,7 +150,7 @@ Scope::EntryPtr MakeUnread(SchemaCatalogEntry& schema, Origin origin, SchemaPtr 
 // Inferred columns may change at any time, so they must come from the very scan that is read.
 Scope::EntryPtr MakeTable(Scope& scope, SchemaCatalogEntry& schema, const Origin& origin) {
   if (origin.side == Side::kErrors) return MakeUnread(schema, origin, codec::ErrorsLayout().schema);
-  const SchemaPtr declared = origin.table->definition()->declared;
+  const SchemaPtr declared = table::FixedColumns(*origin.table->definition());
   if (declared && origin.side == Side::kRows)
     return MakeUnread(schema, origin, ShownColumns(scope, origin, declared));
   ScanBinding rows = ReadOrigin(scope, origin);
@@ -252,11 +253,17 @@ duckdb::TableFunction TableEntry::GetScanFunction(
   if (rows_.scan == nullptr) {
     rows_ = Raising([&] { return ReadOrigin(Scope::Of(context), *rows_.origin); });
 
-    // Declared columns are only ever added to, but the scan need not have all that this entry has.
-    if (!rows_.scan->layout.schema->Extends(*schema_)) {
-      table::Scan widened = *rows_.scan;
-      widened.layout.schema = schema_;
-      rows_.scan = std::make_shared<const table::Scan>(std::move(widened));
+    // ALTER TABLE may have come between this entry and the scan, in either order.
+    const Schema& read = *rows_.scan->layout.schema;
+    if (read.last_id() < schema_->last_id()) {
+      table::Scan conformed = *rows_.scan;
+      conformed.layout.schema = schema_;
+      rows_.scan = std::make_shared<const table::Scan>(std::move(conformed));
+      rows_.index_pin.reset();
+    } else if (std::ranges::mismatch(schema_->columns(), read.columns()).in1 !=
+               schema_->columns().end()) {
+      Raise(Failure(kSerializationFailure, "the columns of {} changed meanwhile; run it again",
+                    table()->name()));
     }
   }
   auto bound = make_uniq<ScanBinding>(rows_);
@@ -267,7 +274,14 @@ duckdb::TableFunction TableEntry::GetScanFunction(
 
 duckdb::virtual_column_map_t TableEntry::GetVirtualColumns() const {
   static const duckdb::virtual_column_map_t kColumns = HiddenColumns();
-  return kColumns;
+  if (table()->lake() == nullptr || side() != Side::kRows) return kColumns;
+  return {*kColumns.find(duckdb::COLUMN_IDENTIFIER_EMPTY)};
+}
+
+// Asked for by a statement that changes rows, as it is bound. A lake table has none to give.
+duckdb::vector<duckdb::column_t> TableEntry::GetRowIdColumns() const {
+  if (table()->lake() != nullptr) Raising([&] { table()->definition()->RequireWritable(); });
+  return BaseEntry::GetRowIdColumns();
 }
 
 CatalogEntry* FindEntry(ClientContext& context, SchemaCatalogEntry& schema, const std::string& name,
@@ -288,7 +302,7 @@ std::vector<CatalogEntry*> ListEntries(ClientContext& context, SchemaCatalogEntr
   for (const std::string& name : ListNames(context, schema)) {
     const table::TablePtr table = definitions->FindTable({schema.name, name});
     const auto describe = [&] {
-      SchemaPtr columns = table->definition()->declared;
+      SchemaPtr columns = table::FixedColumns(*table->definition());
       if (columns == nullptr) columns = table->CurrentLayout(Side::kRows).schema;
       return MakeUnread(schema, {table}, std::move(columns));
     };

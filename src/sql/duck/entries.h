@@ -43,6 +43,7 @@ class TableEntry final : public BaseEntry {
   duckdb::TableFunction GetScanFunction(ClientContext& context,
                                         duckdb::unique_ptr<duckdb::FunctionData>& binding) override;
   duckdb::virtual_column_map_t GetVirtualColumns() const override;
+  duckdb::vector<duckdb::column_t> GetRowIdColumns() const override;
 
  private:
   void DescribeKey();

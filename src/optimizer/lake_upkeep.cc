@@ -1,0 +1,179 @@
+#include "optimizer/lake_upkeep.h"
+
+#include <algorithm>
+#include <set>
+
+#include "base/error.h"
+#include "optimizer/policy.h"
+#include "table/activity.h"
+#include "table/lake/expiry.h"
+#include "table/lake/lake_table.h"
+#include "table/lake/merge.h"
+#include "table/lake/orphans.h"
+
+namespace weir::optimizer {
+namespace {
+
+using table::FileGroup;
+using table::LiveFile;
+
+// A sweep lists the table's directory and reads all its manifests.
+constexpr std::chrono::hours kLakeSweepSpacing{6};
+
+// Of one commit, so that little is lost when it has to give way.
+constexpr int64_t kLakeCommitBytes = 4 * kTargetFileBytes;
+
+constexpr int kLakeAttempts = 4;
+
+struct LakePolicy {
+  std::vector<Merge> (*plan)(std::span<const FileShape>) = nullptr;
+
+  // A file with this many delete files is rewritten, however few of its rows they delete.
+  size_t max_deletes = 1;
+
+  bool only_if_crowded = false;
+};
+
+std::vector<FileGroup> PlanLakePartition(const FileGroup& files, const LakePolicy& policy) {
+  std::vector<FileShape> shapes;
+  size_t small_files = 0;
+  size_t most_deletes = 0;
+  for (const LiveFile* file : files) {
+    const iceberg::DataFile& data = file->entry().file;
+    shapes.push_back({data.size_bytes, data.record_count, file->deleted_count()});
+    small_files += data.size_bytes < kSmallFileBytes ? 1 : 0;
+    most_deletes = std::max(most_deletes, file->deletes.size());
+  }
+  if (policy.only_if_crowded && std::max(small_files, most_deletes) < kCrowdedLakeFiles) return {};
+
+  std::vector<FileGroup> groups;
+  std::set<const LiveFile*> planned;
+  for (const Merge& merge : policy.plan(shapes)) {
+    const auto members = std::span(files).subspan(merge.first, merge.count);
+    groups.emplace_back(members.begin(), members.end());
+    planned.insert(members.begin(), members.end());
+  }
+  for (const LiveFile* file : files) {
+    if (file->deletes.size() >= policy.max_deletes && !planned.contains(file))
+      groups.push_back({file});
+  }
+  return groups;
+}
+
+enum class LakeMerge { kNothingToDo, kCommitted, kGaveWay };
+
+// At most one commit.
+LakeMerge MergeSomeLakeFiles(table::Store& store, table::Table& table, const LakePolicy& policy,
+                             Meter& meter) {
+  table::LakeMerger merger(store, table);
+  std::vector<FileGroup> groups;
+  int64_t bytes = 0;
+  for (const FileGroup& partition : merger.partitions()) {
+    for (FileGroup& group : PlanLakePartition(partition, policy)) {
+      if (bytes >= kLakeCommitBytes) break;
+      for (const LiveFile* file : group) bytes += file->entry().file.size_bytes;
+      groups.push_back(std::move(group));
+    }
+  }
+  if (groups.empty()) return LakeMerge::kNothingToDo;
+  const auto merged = merger.Merge(groups, [&](size_t spent) { meter.Spend(spent); });
+  if (!merged) return LakeMerge::kGaveWay;
+  table.activity().Count([&](table::UpkeepTotals& totals) {
+    ++totals.rewrites;
+    totals.files_read += merged->files_read;
+    totals.bytes_read += merged->bytes_read;
+    totals.files_written += merged->files_written;
+    totals.bytes_written += merged->bytes_written;
+    totals.deletes_folded += merged->rows_dropped;
+    totals.cpu_time += meter.TakeCpuTime();
+    totals.last_rewrite = store.clock().Now();
+  });
+  return LakeMerge::kCommitted;
+}
+
+// Ends with as many files as there were to begin with at the latest, however fast engines add more.
+void MergeAllLakeFiles(table::Store& store, table::Table& table, const LakePolicy& policy) {
+  table::RequireRewritable(table);
+  Meter meter;
+  int attempts = 0;
+  for (size_t commits = table.lake()->Files().size(); commits > 0;) {
+    const LakeMerge outcome = MergeSomeLakeFiles(store, table, policy, meter);
+    if (outcome == LakeMerge::kNothingToDo) return;
+    if (outcome == LakeMerge::kCommitted) {
+      --commits;
+    } else if (++attempts == kLakeAttempts) {
+      throw Error(ErrorKind::kConflict, "other engines keep changing the files of {}; try again",
+                  table.name());
+    }
+  }
+}
+
+// These two return whether they leave files to remove later.
+bool ExpireAndCount(table::Store& store, table::Table& table, std::optional<Timestamp> through) {
+  const auto expired = static_cast<int64_t>(table::ExpireLakeSnapshots(store, table, through));
+  table.activity().Count([&](table::UpkeepTotals& totals) { totals.snapshots_expired += expired; });
+  return expired > 0;
+}
+
+bool SweepAndCount(table::Store& store, table::Table& table, std::chrono::microseconds grace) {
+  const table::Orphans orphans = table::RemoveOrphans(store, table, grace);
+  table.activity().Count(
+      [&](table::UpkeepTotals& totals) { totals.files_removed += orphans.removed; });
+  return orphans.waiting > 0;
+}
+
+}  // namespace
+
+LakeUpkeep::LakeUpkeep(table::Store& store, std::chrono::seconds grace, bool merges)
+    : store_(store), grace_(grace), merges_(merges) {}
+
+LakeUpkeep::Visit& LakeUpkeep::VisitOf(const table::Table& table) {
+  if (visits_.size() >= 2 * table::kMaxTables) {
+    const auto definitions = store_.definitions();
+    std::erase_if(visits_, [&](const auto& visit) { return !definitions->FindTable(visit.first); });
+  }
+  return visits_.try_emplace(table.id(), Visit{store_.clock().Now() + grace_}).first->second;
+}
+
+void LakeUpkeep::Work(table::Table& table, Meter& meter) {
+  Visit& visit = VisitOf(table);
+  const Timestamp now = store_.clock().Now();
+  table::LakeTable* lake = table.lake();
+  if (lake != nullptr) {
+    const bool is_quiet = std::chrono::abs(now - lake->last_use()) >= kLakeQuietTime;
+    const table::LakeStatePtr state = lake->Current();
+    if (is_quiet) lake->snapshots().ForgetIfIdle();
+    if (!state->Allows("weir.optimizer.enabled")) return;
+    if (ExpireAndCount(store_, table, std::nullopt))
+      visit.next_sweep = std::min(visit.next_sweep, now + grace_);
+
+    const std::string seen = fmt::format("{} {}", is_quiet, state->location);
+    if (merges_ && seen != visit.merged_state) {
+      const LakePolicy policy{PlanUpkeep, kCrowdedLakeFiles, !is_quiet};
+      if (MergeSomeLakeFiles(store_, table, policy, meter) == LakeMerge::kNothingToDo)
+        visit.merged_state = seen;
+    }
+  }
+  if (now < visit.next_sweep) return;
+  visit.next_sweep = now + (SweepAndCount(store_, table, grace_) ? grace_ : kLakeSweepSpacing);
+}
+
+void OptimizeLake(table::Store& store, table::Table& table) {
+  MergeAllLakeFiles(store, table, {PlanFullMerge});
+}
+
+void ExpireLake(table::Store& store, table::Table& table, std::chrono::microseconds older_than) {
+  if (!table.lake()->Current()->Allows("gc.enabled")) {
+    throw Error(ErrorKind::kDenied, "{} has gc.enabled = false, so its snapshots do not expire",
+                table.name());
+  }
+  const bool erases = older_than.count() == 0;
+  const auto has_deleted_rows = [](const table::LakeFile& file) { return file.deleted_rows > 0; };
+  if (erases && std::ranges::any_of(table.lake()->Files(), has_deleted_rows)) {
+    MergeAllLakeFiles(store, table, {PlanPurge});
+  }
+  ExpireAndCount(store, table, store.clock().Now() - older_than);
+  if (erases) SweepAndCount(store, table, {});
+}
+
+}  // namespace weir::optimizer

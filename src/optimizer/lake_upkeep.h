@@ -1,0 +1,54 @@
+// Upkeep of the tables that other engines write.
+//
+// A merge can fail an engine's MERGE or DELETE that began before it, and such work begins with a
+// load. So in the background a table's files are merged only while no engine has loaded it for a
+// while, or once a partition has so many that reading it suffers.
+#pragma once
+
+#include <chrono>
+#include <map>
+
+#include "base/clock.h"
+#include "base/ids.h"
+#include "optimizer/budget.h"
+
+namespace weir::table {
+class Store;
+class Table;
+}  // namespace weir::table
+
+namespace weir::optimizer {
+
+inline constexpr std::chrono::minutes kLakeQuietTime{5};
+inline constexpr size_t kCrowdedLakeFiles = 64;
+
+// Not thread-safe.
+class LakeUpkeep {
+ public:
+  // Without `merges` it only expires and removes.
+  LakeUpkeep(table::Store& store, std::chrono::seconds grace, bool merges);
+
+  // Does what is due. For one of Weir's own tables, that is removing what engines have abandoned.
+  void Work(table::Table& table, Meter& meter);
+
+ private:
+  struct Visit {
+    Timestamp next_sweep;
+    std::string merged_state;  // The metadata in which nothing was left to merge.
+  };
+
+  Visit& VisitOf(const table::Table& table);
+
+  table::Store& store_;
+  const std::chrono::seconds grace_;
+  const bool merges_;
+  std::map<TableId, Visit> visits_;
+};
+
+// ALTER TABLE ... OPTIMIZE. Throws kConflict if engines keep changing the files.
+void OptimizeLake(table::Store& store, table::Table& table);
+
+// ALTER TABLE ... EXPIRE SNAPSHOTS. At zero it also purges deleted rows and removes files now.
+void ExpireLake(table::Store& store, table::Table& table, std::chrono::microseconds older_than);
+
+}  // namespace weir::optimizer

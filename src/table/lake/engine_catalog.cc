@@ -1,0 +1,271 @@
+#include "table/lake/engine_catalog.h"
+
+#include <algorithm>
+#include <mutex>
+
+#include "table/dropped_tables.h"
+#include "table/flusher.h"
+#include "table/lake/admission.h"
+#include "table/lake/lake_table.h"
+#include "table/lake/plain_append.h"
+#include "table/lake/rebase.h"
+#include "table/stored_state.h"
+#include "table/transaction.h"
+
+namespace weir::table {
+namespace {
+
+using iceberg::TableChange;
+using iceberg::TableMetadata;
+using Loaded = EngineCatalog::Loaded;
+
+constexpr std::string_view kStagedKey = "lake/staged";
+
+TablePtr RequireTableNamed(const Definitions& definitions, const TableName& name) {
+  if (TablePtr table = definitions.FindTable(name)) return table;
+  const size_t dollar = name.name.rfind('$');
+  if (dollar != std::string::npos &&
+      definitions.FindTable({name.ns, name.name.substr(0, dollar)})) {
+    throw Error(ErrorKind::kDenied, "{} is a side table, which only Weir writes", name);
+  }
+  throw Error(ErrorKind::kNotFound, "there is no table {}", name);
+}
+
+TablePtr RequireLakeTable(const Definitions& definitions, const TableName& name,
+                          std::string_view verb) {
+  TablePtr table = RequireTableNamed(definitions, name);
+  if (table->lake() != nullptr) return table;
+  throw Error(ErrorKind::kDenied,
+              "{} is Weir's own table and a topic, so another engine cannot {} it; only a table "
+              "that was made through this catalog allows that",
+              table->name(), verb);
+}
+
+// Weir looks for orphans in one directory, so a table stays in it.
+void RequireSamePlace(const Store& store, const Table& table, const TableMetadata& next) {
+  std::string path = ToPath(next.location);
+  while (path.ends_with('/')) path.pop_back();
+  const std::string directory = DirectoryOf(store.options(), *table.definition());
+  if (path == directory) return;
+  throw Error(ErrorKind::kInvalid, "the location of {} is {}, and cannot be changed", table.name(),
+              ToLocation(directory));
+}
+
+// Changes to lake tables that commit together.
+class LakeTransaction {
+ public:
+  explicit LakeTransaction(Store& store) : store_(store), transaction_(store) {}
+
+  // The caller holds the table's commit_mutex().
+  LakeStatePtr Change(const TablePtr& table, const TableChange& change) {
+    const LakeStatePtr base = table->lake()->Current();
+    const Locations locations(store_, table->id());
+    std::optional<TableChange> rebased;
+    BlamingTheRequest([&] { rebased = RebaseOverMerges(store_, locations, *base, change); });
+    std::optional<TableMetadata> next = iceberg::Apply(rebased ? *rebased : change, &base->metadata,
+                                                       base->location, store_.clock().Now());
+    if (!next) return base;
+    RequireSamePlace(store_, *table, *next);
+    AdmitNewFiles(store_, locations, &base->metadata, *next);
+    return Set(table, base.get(), LakeState::Write(store_.files(), std::move(*next), base.get()));
+  }
+
+  // With no state yet.
+  TablePtr Create(const TableName& name, const TableMetadata& metadata) {
+    const std::string directory = Locations(store_, {}).AdmitDirectory(metadata.location);
+    for (const std::string& other : directories_) {
+      if (!(directory + "/").starts_with(other + "/") && !other.starts_with(directory + "/"))
+        continue;
+      throw Error(ErrorKind::kInvalid, "two new tables share the location {}", metadata.location);
+    }
+    directories_.push_back(directory);
+    return transaction_.CreateTable({.name = name, .lake_directory = directory});
+  }
+
+  LakeStatePtr Set(const TablePtr& table, const LakeState* base, const LakeStatePtr& next) {
+    transaction_.Add(table->lake()->EntryFor(base, next));
+    changed_.push_back(table);
+    return next;
+  }
+
+  void Commit() {
+    transaction_.Commit();
+    for (const TablePtr& table : changed_) {
+      table->lake()->NoteUse();
+      TryToPublish(*table);
+    }
+  }
+
+ private:
+  Store& store_;
+  Transaction transaction_;
+  std::vector<std::string> directories_;
+  std::vector<TablePtr> changed_;
+};
+
+}  // namespace
+
+class EngineCatalog::Impl {
+ public:
+  explicit Impl(Store& in) : store(in), appends(in) {}
+
+  TableMetadata Creation(const TableChange& change) const {
+    std::optional<TableMetadata> metadata =
+        iceberg::Apply(change, nullptr, "", store.clock().Now());
+    if (!metadata) throw Error(ErrorKind::kInvalid, "a new table needs a schema and a location");
+    return std::move(*metadata);
+  }
+
+  // `tables` are null where a change creates one.
+  std::vector<Loaded> CommitToLake(const std::vector<NamedChange>& changes,
+                                   const std::vector<TablePtr>& tables) {
+    std::unique_lock names_lock(names_mutex, std::defer_lock);
+    if (std::ranges::count(tables, nullptr) > 0) names_lock.lock();
+    const auto locks = LockInOrder(tables);
+
+    LakeTransaction transaction(store);
+    std::vector<Loaded> results;
+    for (size_t i = 0; i < changes.size(); ++i) {
+      const LakeStatePtr state = tables[i] ? transaction.Change(tables[i], changes[i].change)
+                                           : Create(changes[i], transaction);
+      results.push_back({state->location, state->json});
+    }
+    transaction.Commit();
+    return results;
+  }
+
+  Store& store;
+  PlainAppends appends;
+
+  // Held from checking that a directory is free until its table has it, and taken before a table's.
+  std::mutex names_mutex;
+
+ private:
+  static std::vector<std::unique_lock<std::mutex>> LockInOrder(std::vector<TablePtr> tables) {
+    std::erase(tables, nullptr);
+    std::ranges::sort(tables);
+    if (const auto twice = std::ranges::adjacent_find(tables); twice != tables.end()) {
+      throw Error(ErrorKind::kInvalid, "the commit names {} twice", (*twice)->name());
+    }
+    std::vector<std::unique_lock<std::mutex>> locks;
+    locks.reserve(tables.size());
+    for (const TablePtr& table : tables) locks.emplace_back(table->lake()->commit_mutex());
+    return locks;
+  }
+
+  LakeStatePtr Create(const NamedChange& creation, LakeTransaction& transaction) const {
+    TableMetadata metadata = Creation(creation.change);
+    const TablePtr table = transaction.Create(creation.table, metadata);
+    AdmitNewFiles(store, Locations(store, {}), nullptr, metadata);
+    return transaction.Set(table, nullptr,
+                           LakeState::Write(store.files(), std::move(metadata), nullptr));
+  }
+};
+
+EngineCatalog::EngineCatalog(Store& store) : impl_(std::make_unique<Impl>(store)) {}
+EngineCatalog::~EngineCatalog() = default;
+
+std::string EngineCatalog::NewLocation(const TableName& name) const {
+  const TableId random(static_cast<int64_t>(RandomBits() >> 1U));
+  return ToLocation(DirectoryOf(impl_->store.options(), {.id = random, .name = name}));
+}
+
+Loaded EngineCatalog::Stage(const TableName& name, const TableChange& creation) {
+  Store& store = impl_->store;
+  const TableMetadata metadata = impl_->Creation(creation);
+  LakeTransaction(store).Create(name, metadata);
+  // Files in the warehouse of an empty log would look like a lost log at the next start.
+  if (store.PinLatest().version() == Version())
+    store.Commit({StateEntry(kStagedKey, std::nullopt)});
+  return {.metadata_json = metadata.ToJson()};
+}
+
+std::vector<Loaded> EngineCatalog::Commit(const std::vector<NamedChange>& changes) {
+  const auto definitions = impl_->store.definitions();
+  std::vector<TablePtr> tables;
+  for (const auto& [name, change] : changes) {
+    const TablePtr& table =
+        tables.emplace_back(change.Creates() ? nullptr : RequireTableNamed(*definitions, name));
+    if (!table || table->lake() != nullptr) continue;
+    if (changes.size() > 1) {
+      throw Error(ErrorKind::kDenied,
+                  "{} is not a lake table, so a commit to it must be to it alone", table->name());
+    }
+    impl_->appends.Commit(*table, change);
+    const iceberg::Table lake = table->Lake(Side::kRows).value();
+    return {{lake.metadata_location(), lake.metadata_json()}};
+  }
+  return impl_->CommitToLake(changes, tables);
+}
+
+Loaded EngineCatalog::Load(const Table& table) {
+  table.lake()->NoteUse();
+  const LakeStatePtr state = table.lake()->Current();
+  return {state->location, state->json};
+}
+
+Loaded EngineCatalog::Register(const TableName& name, const std::string& metadata_location,
+                               bool overwrite) {
+  Store& store = impl_->store;
+  const std::scoped_lock names_lock(impl_->names_mutex);
+  const auto definitions = store.definitions();
+  TablePtr table = definitions->FindTable(name);
+  if (table && !overwrite)
+    throw Error(ErrorKind::kConflict, "the table {} already exists", table->name());
+  std::unique_lock<std::mutex> commit_lock;
+  if (table)
+    commit_lock =
+        std::unique_lock(RequireLakeTable(*definitions, name, "overwrite")->lake()->commit_mutex());
+
+  const Locations locations(store, table ? std::optional(table->id()) : std::nullopt);
+  const std::string path = store.options().warehouse + "/" + locations.Admit(metadata_location);
+  store.files().SyncDirectory(weir::DirectoryOf(path));
+  LakeStatePtr state;
+  BlamingTheRequest([&] { state = LakeState::Load(store.files(), ToLocation(path)); });
+
+  LakeTransaction transaction(store);
+  if (!table) table = transaction.Create(name, state->metadata);
+  RequireSamePlace(store, *table, state->metadata);
+  AdmitNewFiles(store, locations, nullptr, state->metadata);
+  transaction.Set(table, nullptr, state);
+  transaction.Commit();
+  return {state->location, state->json};
+}
+
+// A table's name never changes, so a new table takes over the files and the history.
+void EngineCatalog::Rename(const TableName& from, const TableName& to) {
+  Store& store = impl_->store;
+  const std::scoped_lock names_lock(impl_->names_mutex);
+  const TablePtr table = RequireLakeTable(*store.definitions(), from, "rename");
+  if (to == table->name()) throw Error(ErrorKind::kConflict, "the table {} already exists", to);
+  const std::scoped_lock commit_lock(table->lake()->commit_mutex());
+
+  Transaction transaction(store);
+  transaction.DropTable(table);
+  transaction.Add(StateEntry(KeyOf(kLeftKeys, table->id()), ""));
+  const TablePtr renamed =
+      transaction.CreateTable({.name = to, .lake_directory = table->definition()->lake_directory});
+  transaction.Add(renamed->lake()->EntryToSucceed(*table->lake()));
+  transaction.Commit();
+  TryToPublish(*renamed);
+  store.dropped_tables().Purge(table->id());
+}
+
+void EngineCatalog::Drop(const TableName& name, bool purge) {
+  Store& store = impl_->store;
+  const std::scoped_lock names_lock(impl_->names_mutex);
+  TableId id;
+  {
+    const TablePtr table = RequireLakeTable(*store.definitions(), name, "drop");
+    const std::scoped_lock commit_lock(table->lake()->commit_mutex());
+    id = table->id();
+    Transaction transaction(store);
+    transaction.DropTable(table);
+    if (!purge) transaction.Add(StateEntry(KeyOf(kLeftKeys, id), ""));
+    transaction.Commit();
+  }
+  // Its files wait until nothing holds the table.
+  store.dropped_tables().Purge(id);
+}
+
+}  // namespace weir::table

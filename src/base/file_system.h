@@ -1,8 +1,11 @@
-// The one seam between Weir and the disk.
+// The one seam between Weir and the disk, or S3.
 //
-// Paths are absolute. Failures throw an Error that names the path: kNotFound for a missing file,
-// kUnavailable otherwise. A file's bytes survive power loss once it is synced, and its name once
-// its directory is.
+// Paths are absolute, or s3://bucket/key. Failures throw an Error that names the path: kNotFound
+// for a missing file, kUnavailable otherwise. A file's bytes survive power loss once it is synced,
+// and its name once its directory is.
+//
+// A file in the warehouse may be an object. So it is written from front to back and synced once,
+// may not exist until then, and is never changed or renamed.
 #pragma once
 
 #include <cstdint>
@@ -12,7 +15,15 @@
 #include <string_view>
 #include <vector>
 
+#include "base/clock.h"
+
 namespace weir {
+
+struct FileInfo {
+  std::string path;
+  uint64_t size = 0;
+  Timestamp modified;
+};
 
 // Thread-safe.
 class ReadableFile {
@@ -60,6 +71,16 @@ class FileSystem {
 
   // Removes a file, or a directory with all in it. Does nothing if there is neither.
   virtual void Remove(const std::string& path) = 0;
+
+  // All files below a directory, at any depth, sorted. Symbolic links are left out. This
+  // implementation knows no times.
+  virtual std::vector<FileInfo> ListTree(const std::string& directory);
+
+  // Makes the bytes of a file that another program wrote durable.
+  virtual void SyncFile(const std::string& /*path*/) {}
+
+  // Without symbolic links, as far as it exists.
+  virtual std::string RealPath(const std::string& path) { return path; }
 };
 
 std::string ReadFile(FileSystem& files, const std::string& path);
@@ -72,7 +93,10 @@ void ReplaceFile(FileSystem& files, const std::string& path, std::string_view by
 
 std::string DirectoryOf(std::string_view path);
 
-// Iceberg names files by URI, "file:///a/b", and its engines take the rest as the path, unescaped.
+bool IsObjectPath(std::string_view path);
+
+// Iceberg names files by URI, "file:///a/b" or "s3://a/b", and its engines take the rest as the
+// path, unescaped. ToPath also reads Hadoop's "file:/a/b" and "s3a://a/b".
 std::string ToLocation(std::string_view path);
 std::string ToPath(std::string_view location);
 

@@ -1,4 +1,5 @@
 weir_part(catalog
-  SOURCES sqlite.cc sqlite_catalog.cc
+  SOURCES postgres_catalog.cc postgres_connection.cc postgres_url.cc sql_catalog.cc sqlite.cc
+          sqlite_catalog.cc
   USES base
-  LINKS sqlite3 fmt)
+  LINKS pq sqlite3 fmt)

@@ -25,12 +25,6 @@ std::vector<std::string_view> CurrentRow(sqlite3_stmt* statement) {
 
 }  // namespace
 
-Sqlite::Parameter Sqlite::Parameter::Blob(const std::string& bytes) {
-  Parameter parameter(bytes);
-  parameter.is_blob = true;
-  return parameter;
-}
-
 void Sqlite::Closer::operator()(sqlite3* database) const { sqlite3_close(database); }
 void Sqlite::Closer::operator()(sqlite3_stmt* statement) const { sqlite3_finalize(statement); }
 

@@ -46,15 +46,15 @@ char32_t ToLower(char32_t c) {
   return c;
 }
 
-std::string Fold(std::string_view name) {
+bool IsDigit(char32_t c) { return c >= '0' && c <= '9'; }
+
+}  // namespace
+
+std::string FoldName(std::string_view name) {
   std::string folded;
   while (!name.empty()) AppendCodePoint(ToLower(TakeCodePoint(name)), folded);
   return folded;
 }
-
-bool IsDigit(char32_t c) { return c >= '0' && c <= '9'; }
-
-}  // namespace
 
 std::string CleanName(std::string_view key) {
   constexpr char32_t kNoBreakSpace = 0xa0;  // Follows the last control character.
@@ -71,12 +71,12 @@ std::string CleanName(std::string_view key) {
 std::vector<std::string> NameFields(std::span<const std::string_view> keys,
                                     const std::vector<Field>& siblings, bool top_level) {
   std::unordered_set<std::string> taken;
-  for (const Field& field : siblings) taken.insert(Fold(field.name));
+  for (const Field& field : siblings) taken.insert(FoldName(field.name));
   if (top_level) {
     for (const Field& field : SystemFields()) taken.insert(field.name);
     for (const std::string_view name : kReadersColumns) taken.emplace(name);
   }
-  const auto claim = [&](std::string_view name) { return taken.insert(Fold(name)).second; };
+  const auto claim = [&](std::string_view name) { return taken.insert(FoldName(name)).second; };
 
   // Keys that can keep their spelling choose first.
   std::vector<std::string> names(keys.size());
@@ -87,7 +87,7 @@ std::vector<std::string> NameFields(std::span<const std::string_view> keys,
   for (size_t i = 0; i < keys.size(); ++i) {
     if (!names[i].empty()) continue;
     const std::string clean = CleanName(keys[i]);
-    int& suffix = last_suffix.try_emplace(Fold(clean), 1).first->second;
+    int& suffix = last_suffix.try_emplace(FoldName(clean), 1).first->second;
     for (names[i] = clean; !claim(names[i]);) names[i] = fmt::format("{}_{}", clean, ++suffix);
   }
   return names;

@@ -11,6 +11,9 @@
 
 namespace weir::codec {
 
+// What names share that engines take for the same.
+std::string FoldName(std::string_view name);
+
 // The name that `key` gets unless it is taken.
 std::string CleanName(std::string_view key);
 

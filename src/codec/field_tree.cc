@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "base/text.h"
+#include "codec/inferred_notes.h"
 #include "codec/scalar_text.h"
 
 namespace weir::codec {
@@ -14,7 +15,12 @@ void FieldNode::Plant(const DecoderState& state, std::vector<ColumnBuilder>& col
 void FieldNode::AddChildren(const std::vector<Field>& fields, std::vector<ColumnBuilder>& columns,
                             const DecoderState& state) {
   children = std::vector<FieldNode>(fields.size());
-  if (!fields.empty()) shortcuts_.resize(std::bit_ceil(8 * fields.size()));
+  if (fields.empty()) return;
+  shortcuts_.resize(std::bit_ceil(8 * fields.size()));
+  by_key_.reserve(fields.size());
+  const std::optional<FieldId> first_inferred = FirstInferredId(state);
+  const std::optional<FieldId> rest_id = RestFieldOf(id, state);
+  closed = rest_id.has_value();
   for (size_t i = 0; i < fields.size(); ++i) {
     FieldNode& child = children[i];
     const Type& type = fields[i].type;
@@ -23,6 +29,8 @@ void FieldNode::AddChildren(const std::vector<Field>& fields, std::vector<Column
     child.kind = type.kind;
     child.quoted = IsQuoted(type);
     child.plain = type.logical.empty();
+    child.fixed = child.stated = fields[i].stated;
+    child.inferred = first_inferred && child.id >= *first_inferred && !child.stated;
     child.order_bit = OrderWatch::BitOf(i);
     child.key = renamed == state.keys.end() ? fields[i].name : renamed->second;
     child.column = &columns[i];
@@ -33,8 +41,19 @@ void FieldNode::AddChildren(const std::vector<Field>& fields, std::vector<Column
 
     if (fields[i].required) required.push_back(&child);
     if (kind != TypeKind::kStruct) element_bytes += columns[i].SlotBytes();
+    if (child.id == rest_id) {
+      rest = &child;
+      continue;
+    }
     if (by_key_.emplace(child.key, &child).second) shortcuts_[ShortcutOf(child.key)] = &child;
     if (!state.infers) by_folded_key_.emplace(FoldCase(child.key), &child);
+  }
+  for (FieldNode& child : children) {
+    if (&child == rest) continue;
+    for (const std::string& alias : child.field->aliases) {
+      by_key_.emplace(alias, &child);
+      if (!state.infers) by_folded_key_.emplace(FoldCase(alias), &child);
+    }
   }
 }
 

@@ -33,6 +33,9 @@ struct FieldNode {
   bool quoted = false;     // Whether JSON writes the type as a string.
   bool plain = true;       // Whether the type has no logical type.
   bool fixed = false;      // Whether it must not widen, because a keyed table has it.
+  bool stated = false;     // As in Field.
+  bool inferred = false;   // Whether a value gave it its type.
+  bool closed = false;     // Whether it is a struct that takes no more fields.
   uint32_t order_bit = 0;  // For its parent's OrderWatch.
   std::string key;
   ColumnBuilder* column = nullptr;
@@ -54,6 +57,10 @@ struct FieldNode {
   // Of a list or map: the programs of the element being read and of the run before it.
   ResidualWriter element;
   ResidualWriter run;
+
+  // Of a closed struct: the field for members that have no other, and its text so far.
+  FieldNode* rest = nullptr;
+  std::string rest_text;
 
   std::unique_ptr<ShuffleWriter> shuffle;  // Of a struct, made when first needed.
 

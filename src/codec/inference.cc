@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "codec/column_names.h"
+#include "codec/inferred_notes.h"
 #include "codec/time_text.h"
 
 namespace weir::codec {
@@ -16,6 +17,15 @@ using enum TypeKind;
 constexpr size_t kMaxKeyBytes = 1024;
 
 constexpr std::string_view kElement = "element";
+constexpr std::string_view kRest = "_rest";
+
+// Kept free for the fields that close objects.
+constexpr size_t kSpareFields = 16;
+
+const Type& JsonType() {
+  static const Type kJson{.kind = kString, .logical = "JSON"};
+  return kJson;
+}
 
 TypeKind KindOf(JsonValue value) {
   switch (value.type()) {
@@ -39,6 +49,17 @@ TypeKind Wider(TypeKind kind) {
   return kind == kTimestampTz ? kString : kind;
 }
 
+void WidenField(Field& field, DecoderState& state, FieldId& last) {
+  if (auto key = state.keys.extract(field.id)) state.keys[last + 1] = std::move(key.mapped());
+  field.former_ids.push_back(field.id);
+  field.id = ++last;
+  field.type.kind = Wider(field.type.kind);
+  if (field.type.kind != kStruct) return;
+  VisitFields(field.type.children, [&](const Field& gone) { state.keys.erase(gone.id); });
+  field.type = JsonType();
+  field.stated = true;
+}
+
 }  // namespace
 
 bool NeedsColumn(JsonValue value, size_t depth) {
@@ -60,7 +81,49 @@ bool NeedsColumn(JsonValue value, size_t depth) {
 }
 
 bool Growth::AddField(FieldId parent, size_t depth, std::string_view key, JsonValue value) {
-  return MergeChild(added_[parent], depth, key, value);
+  Draft& added = added_[parent];
+  const size_t count_before = field_count_;
+  const size_t keys_before = added.children.size();
+  out_of_room_ = false;
+  if (MergeChild(added, depth, key, value)) return true;
+  if (!out_of_room_) return false;
+  const auto entry = added.index_of.find(key);
+  if (entry->second < added.children.size()) {
+    Draft& draft = added.children[entry->second];
+    // One that is large by itself, or that earlier members have brought, becomes JSON.
+    if (entry->second < keys_before || CountDescendants(draft) > *max_keys_) {
+      MakeJson(draft);
+      return true;
+    }
+    added.children.pop_back();
+  }
+  added.index_of.erase(entry);
+  field_count_ = count_before;
+  if (added.children.empty()) added_.erase(parent);
+  return false;
+}
+
+size_t Growth::CountWith(FieldId parent, std::string_view key) const {
+  const auto added = added_.find(parent);
+  if (added == added_.end()) return 1;
+  return added->second.children.size() + (added->second.index_of.contains(key) ? 0 : 1);
+}
+
+bool Growth::Close(FieldId parent) {
+  if (!closed_.insert(parent).second || ++field_count_ <= kMaxFields) return true;
+  Refuse(kRest, fmt::format("would give the table more than {} fields", kMaxFields));
+  return false;
+}
+
+size_t Growth::CountDescendants(const Draft& draft) {
+  size_t count = draft.children.size();
+  for (const Draft& child : draft.children) count += CountDescendants(child);
+  return count;
+}
+
+void Growth::MakeJson(Draft& draft) {
+  field_count_ -= CountDescendants(draft);
+  draft = {.key = draft.key, .kind = kString, .known = &JsonType()};
 }
 
 bool Growth::AddColumn(const Field& column) { return AddKnown(added_[kRoot], 1, column); }
@@ -79,11 +142,13 @@ Growth::Draft* Growth::Child(Draft& parent, size_t depth, std::string_view key) 
   const std::string_view named = parent.kind == kList ? parent.key : key;
   if (depth > kMaxNesting) {
     Refuse(named, fmt::format("nests more than {} levels deep", kMaxNesting));
-  } else if (++field_count_ > kMaxFields) {
+  } else if (field_count_ + (max_keys_ ? kSpareFields : 0) >= kMaxFields) {
+    out_of_room_ = max_keys_.has_value();
     Refuse(named, fmt::format("would give the table more than {} fields", kMaxFields));
   } else if (key.size() > kMaxKeyBytes) {
     Refuse(named, fmt::format("has a key of more than {} bytes", kMaxKeyBytes));
   } else {
+    ++field_count_;
     return &parent.children.emplace_back(Draft{.key = named});
   }
   return nullptr;
@@ -131,6 +196,11 @@ bool Growth::MergeMembers(Draft& draft, size_t depth, simdjson::dom::object obje
     if (members.size() > kMaxFields) break;
   }
   for (const auto& member : members) {
+    if (members.size() > max_keys_.value_or(SIZE_MAX) ||
+        (draft.children.size() == max_keys_ && !draft.index_of.contains(member.key))) {
+      MakeJson(draft);
+      return true;
+    }
     if (!MergeChild(draft, depth + 1, member.key, member.value)) return false;
   }
   return true;
@@ -139,6 +209,7 @@ bool Growth::MergeMembers(Draft& draft, size_t depth, simdjson::dom::object obje
 DecoderState Growth::ApplyTo(DecoderState state) const {
   std::vector<Field> columns = state.layout.schema->columns();
   FieldId last = state.layout.schema->last_id();
+  NoteInferred(last + 1, state);
   Grow(kRoot, columns, state, last);
   state.layout.schema = std::make_shared<const Schema>(std::move(columns), last);
   return state;
@@ -147,19 +218,23 @@ DecoderState Growth::ApplyTo(DecoderState state) const {
 void Growth::Grow(FieldId parent, std::vector<Field>& fields, DecoderState& state,
                   FieldId& last) const {
   for (Field& field : fields) {
-    if (field.type.nested()) Grow(field.id, field.type.children, state, last);
-    if (!widened_.contains(field.id)) continue;
-    if (auto key = state.keys.extract(field.id)) state.keys[last + 1] = std::move(key.mapped());
-    field.id = ++last;
-    field.type.kind = Wider(field.type.kind);
+    if (widened_.contains(field.id)) {
+      WidenField(field, state, last);
+    } else if (field.type.nested()) {
+      Grow(field.id, field.type.children, state, last);
+    }
   }
   if (const auto added = added_.find(parent); added != added_.end()) {
     Append(added->second, parent == kRoot, fields, state, last);
   }
+  if (!closed_.contains(parent)) return;
+  const std::string name = NameFields({&kRest, 1}, fields, parent == kRoot).front();
+  fields.push_back({.id = ++last, .name = name, .type = JsonType(), .stated = true});
+  NoteRestField(parent, last, state);
 }
 
 void Growth::Append(const Draft& parent, bool top_level, std::vector<Field>& fields,
-                    DecoderState& state, FieldId& last) {
+                    DecoderState& state, FieldId& last) const {
   std::vector<std::string_view> keys;
   keys.reserve(parent.children.size());
   for (const Draft& draft : parent.children) {
@@ -171,7 +246,10 @@ void Growth::Append(const Draft& parent, bool top_level, std::vector<Field>& fie
     Field& field = fields.emplace_back(Field{++last, names[i], {draft.kind.value()}});
     if (draft.known != nullptr && !field.type.nested()) field.type = *draft.known;
     field.required = parent.kind == kMap && i == 0;
+    field.stated = draft.known == &JsonType();
     if (field.name != keys[i]) state.keys[field.id] = keys[i];
+    // Rows carry only their schema, and need the key when their struct widens to JSON.
+    if (field.name != keys[i] && max_keys_ && !top_level) field.aliases = {std::string(keys[i])};
     if (field.type.nested()) Append(draft, false, field.type.children, state, last);
   }
 }

@@ -1,6 +1,7 @@
 // Gathers what one record asks of an inferred schema, and makes the schema that gives it.
 //
-// Fields are only ever appended, and a widened one keeps its name and place.
+// Fields are only ever appended, and a widened one keeps its name and place. A struct widens to
+// JSON.
 #pragma once
 
 #include <map>
@@ -25,15 +26,27 @@ class Growth {
   // The parent of the table's columns.
   static constexpr FieldId kRoot{0};
 
-  explicit Growth(size_t existing_fields) : field_count_(existing_fields) {}
+  // A new object with more than `max_keys` becomes one JSON field.
+  explicit Growth(size_t existing_fields, std::optional<size_t> max_keys = std::nullopt)
+      : field_count_(existing_fields), max_keys_(max_keys) {}
 
-  bool empty() const { return added_.empty() && widened_.empty(); }
+  bool empty() const { return added_.empty() && widened_.empty() && closed_.empty(); }
 
   // The value needs a column. False if that would pass a limit, which fault() then names.
   bool AddField(FieldId parent, size_t depth, std::string_view key, JsonValue value);
 
-  // The same for a column whose type is known. It and its fields are named by their JSON keys, and
-  // it outlives the growth.
+  // After AddField() failed under `max_keys`: whether it was only for the number of fields. The
+  // growth is then as it was before.
+  bool out_of_room() const { return out_of_room_; }
+
+  // How many fields `parent` gains if it gets one for `key` too.
+  size_t CountWith(FieldId parent, std::string_view key) const;
+
+  // Gives `parent` one last field, for the members that have no other. False if there is no room.
+  bool Close(FieldId parent);
+
+  // As AddField(), for a column whose type is known. It and its fields are named by their JSON
+  // keys, and it outlives the growth.
   bool AddColumn(const Field& column);
 
   const std::string& fault() const { return fault_; }
@@ -52,6 +65,8 @@ class Growth {
     std::map<std::string_view, size_t> index_of;
   };
 
+  static size_t CountDescendants(const Draft& draft);
+  void MakeJson(Draft& draft);
   Draft* Child(Draft& parent, size_t depth, std::string_view key);
   bool AddKnown(Draft& parent, size_t depth, const Field& field);
   bool MergeChild(Draft& parent, size_t depth, std::string_view key, JsonValue value);
@@ -60,10 +75,13 @@ class Growth {
   void Refuse(std::string_view key, std::string_view problem);
 
   void Grow(FieldId parent, std::vector<Field>& fields, DecoderState& state, FieldId& last) const;
-  static void Append(const Draft& parent, bool top_level, std::vector<Field>& fields,
-                     DecoderState& state, FieldId& last);
+  void Append(const Draft& parent, bool top_level, std::vector<Field>& fields, DecoderState& state,
+              FieldId& last) const;
 
   size_t field_count_;
+  std::optional<size_t> max_keys_;
+  bool out_of_room_ = false;
+  std::set<FieldId> closed_;
   std::map<FieldId, Draft> added_;  // By parent.
   std::set<FieldId> widened_;
   std::string fault_;

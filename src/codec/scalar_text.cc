@@ -10,7 +10,6 @@
 #include "base/text.h"
 #include "base/uuid.h"
 #include "codec/number_text.h"
-#include "codec/time_text.h"
 #include "schema/type_map.h"
 
 namespace weir::codec {
@@ -91,15 +90,20 @@ void PrintAnyReal(Real value, Style style, std::string& out) {
   }
 }
 
-Reading ReadTime(const Type& type, std::string_view text, Style preferred, std::string& cell) {
-  const std::optional<ParsedTime> parsed = ParseTime(type.kind, text, preferred);
+Reading ReadTime(const Type& type, std::string_view text, Style preferred, std::string& cell,
+                 EpochUnit unit) {
+  const bool counts =
+      unit != EpochUnit::kNone && type.kind >= kTimestamp && NumberToken::Parse(text);
+  const std::optional<ParsedTime> parsed =
+      counts ? ParseEpoch(text, unit) : ParseTime(type.kind, text, preferred);
   if (!parsed) return {};
   if (!type.logical.empty()) {
     const int64_t unit_micros = type.logical == "TIMESTAMP_S" ? 1'000'000 : 1000;
     if (parsed->value % unit_micros != 0 || parsed->style.nanos != 0) return {};
   }
   SetInteger(type.kind, parsed->value, cell);
-  return {true, Pack(parsed->style)};
+  const Style style = Pack(parsed->style);
+  return {true, counts ? FirstStyle(type, cell, text, {style}) : style};
 }
 
 Reading ReadUuid(const Type& type, std::string_view text, Style preferred, std::string& cell) {
@@ -181,7 +185,8 @@ Style NaturalStyle(const Type& type) {
   }
 }
 
-Reading ReadScalar(const Type& type, std::string_view text, Style preferred, std::string& cell) {
+Reading ReadScalar(const Type& type, std::string_view text, Style preferred, std::string& cell,
+                   EpochUnit unit) {
   switch (type.kind) {
     case kBoolean:
       SetCell(text == "true", cell);
@@ -198,7 +203,7 @@ Reading ReadScalar(const Type& type, std::string_view text, Style preferred, std
     case kTime:
     case kTimestamp:
     case kTimestampTz:
-      return ReadTime(type, text, preferred, cell);
+      return ReadTime(type, text, preferred, cell, unit);
     case kString:
       cell = text;
       return {type.logical != "ENUM" || std::ranges::find(type.labels, text) != type.labels.end(),

@@ -11,6 +11,7 @@
 
 #include "codec/string_text.h"
 #include "codec/style.h"
+#include "codec/time_text.h"
 #include "schema/schema.h"
 
 namespace weir::codec {
@@ -36,8 +37,9 @@ struct Reading {
   std::optional<Style> style;  // In which the cell prints as the text, if there is one.
 };
 
-// Sets `cell` if `text` is a value that the type holds.
-Reading ReadScalar(const Type& type, std::string_view text, Style preferred, std::string& cell);
+// Sets `cell` if `text` is a value that the type holds. With a `unit`, a number is a timestamp.
+Reading ReadScalar(const Type& type, std::string_view text, Style preferred, std::string& cell,
+                   EpochUnit unit = EpochUnit::kNone);
 
 void PrintScalar(const Type& type, std::string_view cell, Style style, std::string& out);
 

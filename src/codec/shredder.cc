@@ -49,14 +49,22 @@ uint32_t RankOfUnknown(std::string_view key) {
 
 // Their text, which they would widen to, is known only from a residual.
 void FixTimestamps(FieldNode& node) {
-  node.fixed = node.kind == kTimestampTz;
+  node.fixed |= node.kind == kTimestampTz;
   for (FieldNode& child : node.children) FixTimestamps(child);
 }
 
 }  // namespace
 
 Shredder::Shredder(const DecoderState& state, Purpose purpose)
-    : rows_(state.layout),
+    : Shredder(state, purpose, nullptr) {}
+
+Shredder::Shredder(const DecoderState& state, RowBuilder& rows)
+    : Shredder(state, Purpose::kRows, &rows) {}
+
+Shredder::Shredder(const DecoderState& state, Purpose purpose, RowBuilder* shared_rows)
+    : own_rows_(shared_rows != nullptr ? nullptr : std::make_unique<RowBuilder>(state.layout)),
+      rows_(shared_rows != nullptr ? *shared_rows : *own_rows_),
+      options_(TextOptions::Of(state.options)),
       infers_(state.infers),
       converts_(!infers_ || purpose == Purpose::kTypedChanges),
       keeps_text_(purpose == Purpose::kRows) {
@@ -67,7 +75,9 @@ Shredder::Shredder(const DecoderState& state, Purpose purpose)
   FixTimestamps(root_);
 }
 
-Fit Shredder::Shred(JsonValue object, std::string_view text, DecoderState& state) {
+Fit Shredder::Shred(JsonValue object, std::string_view text, DecoderState& state,
+                    size_t frame_bytes) {
+  frame_bytes_ = frame_bytes;
   state.styles.resize(state.layout.schema->last_id().value() + 1);
   state_ = &state;
   max_value_bytes_ = kExpansionAllowanceBytes + (kMaxExpansion * text.size());
@@ -75,7 +85,7 @@ Fit Shredder::Shred(JsonValue object, std::string_view text, DecoderState& state
   if (Walk(object, text)) return Fit::kFits;
 
   rows_.Abandon();
-  growth_.emplace(field_count_);
+  growth_.emplace(field_count_, options_.max_object_keys);
   const bool walked = Walk(object, text);
   if (walked && growth_->empty()) return Fit::kFits;
   rows_.Abandon();
@@ -90,7 +100,7 @@ void Shredder::Commit(const Record& record, const Origin& origin) {
 
 bool Shredder::Walk(JsonValue object, std::string_view text) {
   literal_ = text.data();
-  at_ = SkipSpace(literal_);
+  at_ = SkipSpace(literal_ + frame_bytes_);
   end_ = text.end();
   next_escape_ = FindBackslash(at_, end_);
   escaping_ = next_escape_ == end_ || !keeps_text_ ? 0 : GuessEscaping({next_escape_, end_});
@@ -171,7 +181,7 @@ inline bool Shredder::String(const FieldNode& node, size_t slot, std::string_vie
   const std::string_view token = TakeString(text);
   if (node.kind == kString && node.plain) {
     node.column->SetBytes(slot, text);
-  } else if (converts_) {
+  } else if (converts_ || node.stated) {
     return Convert(node, slot, text, token);
   } else if (node.kind != kTimestampTz) {
     return Misfit(node, token);
@@ -190,7 +200,7 @@ inline bool Shredder::Number(const FieldNode& node, size_t slot, JsonValue value
   const JsonKind kind = value.type();
   if (node.kind == kLong && kind == JsonKind::INT64) {
     const int64_t integer = value.get_int64().value_unsafe();
-    if (token.size() > 15 && infers_ && !DoubleHolds(integer)) inexact_.push_back(node.id);
+    if (token.size() > 15 && node.inferred && !DoubleHolds(integer)) inexact_.push_back(node.id);
     if (!node.plain || StyleOf(node) != 0 || token == "-0")
       return Convert(node, slot, token, token);
     node.column->Set(slot, integer);
@@ -243,8 +253,12 @@ inline bool Shredder::Value(FieldNode& node, size_t slot, JsonValue value) {
 // A declared VARCHAR or JSON column takes any value as its JSON text.
 [[gnu::noinline]] bool Shredder::Other(const FieldNode& node, size_t slot) {
   const std::string_view token = TakeUpTo(EndOfValue(at_));
-  if (!converts_ || node.kind != kString || (node.quoted && !node.plain))
-    return Misfit(node, token);
+  if (!converts_ && !node.stated) return Misfit(node, token);
+  if (options_.epoch_unit != EpochUnit::kNone &&
+      (node.kind == kTimestamp || node.kind == kTimestampTz)) {
+    return Convert(node, slot, token, token);
+  }
+  if (node.kind != kString || (node.quoted && !node.plain)) return Misfit(node, token);
   node.column->SetBytes(slot, token);
   ReferToBare(node, token);
   return true;
@@ -252,10 +266,14 @@ inline bool Shredder::Value(FieldNode& node, size_t slot, JsonValue value) {
 
 [[gnu::noinline]] bool Shredder::Convert(const FieldNode& node, size_t slot, std::string_view text,
                                          std::string_view token) {
-  const Reading reading = ReadScalar(node.field->type, text, StyleOf(node), scratch_);
-  if (!reading.fits) return Misfit(node, token);
+  const Reading reading =
+      ReadScalar(node.field->type, text, StyleOf(node), scratch_, options_.epoch_unit);
+  if (!reading.fits) {
+    return node.kind == kTimestampTz && token.starts_with('"') ? Widen(node, token)
+                                                               : Misfit(node, token);
+  }
   node.column->SetCell(slot, scratch_);
-  if (infers_ && node.kind == kLong && !DoubleHolds(FromCell<int64_t>(scratch_))) {
+  if (node.inferred && node.kind == kLong && !DoubleHolds(FromCell<int64_t>(scratch_))) {
     inexact_.push_back(node.id);
   }
   StyleOf(node) = reading.style.value_or(StyleOf(node));
@@ -273,7 +291,7 @@ inline bool Shredder::Member(Visit& visit, std::string_view key, JsonValue value
   FieldNode* child = *visit.likely;
   if (child == nullptr || !SameKey(child->key, key)) {
     child = visit.node.Find(key, !infers_);
-    if (child == nullptr) return Unknown(visit.node, key, value);
+    if (child == nullptr) return Unknown(visit, key, value);
     *visit.likely = child;
   }
   visit.likely = &child->likely_next;
@@ -285,7 +303,11 @@ inline bool Shredder::Member(Visit& visit, std::string_view key, JsonValue value
 
 inline bool Shredder::Leave(const Visit& visit) {
   at_ = SkipSpace(at_) + 1;
-  const FieldNode& node = visit.node;
+  FieldNode& node = visit.node;
+  if (node.rest != nullptr && node.rest->last_object == visit.serial) {
+    node.rest->column->SetBytes(visit.slot, node.rest_text += '}');
+    value_bytes_ += node.rest_text.size();
+  }
   if (keeps_text_) visit.order.Update(StyleOf(node));
   return node.required.empty() || (&node == &root_ && !keeps_text_) ||
          HasRequired(node, visit.slot);
@@ -298,7 +320,7 @@ inline bool Shredder::Leave(const Visit& visit) {
     return ShuffledObject(node, slot, object);
   }
   const std::vector<bool> overridden = growth_ ? FindOverridden(node, object) : std::vector<bool>();
-  Visit visit{node, slot, ++objects_seen_};
+  Visit visit{node, slot, ++objects_seen_, object};
   size_t index = 0;
   ++at_;
   for (const auto [key, value] : object) {
@@ -318,7 +340,7 @@ inline bool Shredder::Leave(const Visit& visit) {
 [[gnu::flatten, gnu::noinline]] bool Shredder::ShuffledObject(FieldNode& node, size_t slot,
                                                               simdjson::dom::object object) {
   if (!node.shuffle) node.shuffle = std::make_unique<ShuffleWriter>();
-  Visit visit{node, slot, ++objects_seen_};
+  Visit visit{node, slot, ++objects_seen_, object};
   at_ = SkipSpace(at_ + 1);
   const std::string_view literal(literal_, at_);
   ResidualWriter* const outer = std::exchange(out_, &node.shuffle->Start());
@@ -337,16 +359,6 @@ inline bool Shredder::Leave(const Visit& visit) {
   }
   (out_ = outer)->WriteShuffle(literal, node.shuffle->Finish(separator));
   return Leave(visit);
-}
-
-[[gnu::noinline]] bool Shredder::Unknown(const FieldNode& parent, std::string_view key,
-                                         JsonValue value) {
-  at_ = EndOfValue(at_);
-  if (!infers_ || !NeedsColumn(value, parent.depth + 1)) return true;
-  if (!growth_) return false;
-  if (growth_->AddField(parent.id, parent.depth + 1, key, value)) return true;
-  reason_ = growth_->fault();
-  return false;
 }
 
 // Of the members that name one field the last counts, and one in its exact case before any other.
@@ -451,8 +463,8 @@ bool Shredder::Element(FieldNode& map, size_t slot, simdjson::dom::key_value_pai
 }
 
 bool Shredder::MayWiden(const FieldNode& node) const {
-  return infers_ && !node.fixed && state_->records_seen < kWideningRecords &&
-         !state_->unwidenable.contains(node.id);
+  return node.inferred && !node.fixed && state_->records_seen < kWideningRecords &&
+         !state_->unwidenable.contains(node.id) && !state_->pinned.contains(node.id);
 }
 
 [[gnu::noinline]] bool Shredder::Widen(const FieldNode& node, std::string_view token) {

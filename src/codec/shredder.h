@@ -15,6 +15,7 @@
 #include "codec/json_parser.h"
 #include "codec/residual.h"
 #include "codec/row_builder.h"
+#include "codec/text_options.h"
 
 namespace weir::codec {
 
@@ -34,6 +35,7 @@ enum class Purpose {
 class Shredder {
  public:
   explicit Shredder(const DecoderState& state, Purpose purpose = Purpose::kRows);
+  Shredder(const DecoderState& state, RowBuilder& rows);  // Builds into rows that outlive it.
   Shredder(const Shredder&) = delete;
 
   RowBuilder& rows() { return rows_; }
@@ -44,8 +46,9 @@ class Shredder {
   size_t field_count() const { return field_count_; }
 
   // Sets the columns of the next row from `object`, which was parsed from `text`. If it fits, the
-  // caller commits or abandons the row. `state` has this shredder's schema.
-  Fit Shred(JsonValue object, std::string_view text, DecoderState& state);
+  // caller commits or abandons the row. `state` has this shredder's schema. The first
+  // `frame_bytes` of `text` are not JSON, and go to the residual.
+  Fit Shred(JsonValue object, std::string_view text, DecoderState& state, size_t frame_bytes = 0);
   void Commit(const Record& record, const Origin& origin);
 
   // After kFits: whether the object had a member for the column, if only a null.
@@ -63,6 +66,7 @@ class Shredder {
     FieldNode& node;
     size_t slot;
     uint64_t serial;
+    simdjson::dom::object object;
     FieldNode** likely = &node.likely_first;
     const FieldNode* last = nullptr;  // The field of the last member, if it has one.
     OrderWatch order;
@@ -75,7 +79,7 @@ class Shredder {
   bool ShuffledObject(FieldNode& node, size_t slot, simdjson::dom::object object);
   bool Member(Visit& visit, std::string_view key, JsonValue value);
   bool Leave(const Visit& visit);
-  bool Unknown(const FieldNode& parent, std::string_view key, JsonValue value);
+  bool Unknown(const Visit& visit, std::string_view key, JsonValue value);
   template <typename Elements>
   bool Repeat(FieldNode& node, size_t slot, Elements elements);
   bool Element(FieldNode& list, size_t slot, JsonValue value);
@@ -93,6 +97,13 @@ class Shredder {
   void ReferToNull(const FieldNode& node, std::string_view token);
   void Refer(Step step, std::string_view token);
 
+  // For a member that has no field. See codec/new_members.cc.
+  bool AddMember(const Visit& visit, std::string_view key, JsonValue value);
+  bool HasTooManyKeys(const Visit& visit, std::string_view key) const;
+  bool StopGrowing(const FieldNode& object, bool for_its_keys);
+  bool MayBecomeJson(const FieldNode& node) const;
+  static void KeepInRest(const Visit& visit, std::string_view key, std::string_view token);
+
   std::optional<Escaping> FindEscaping(std::string_view text, std::string_view token);
   std::vector<bool> FindOverridden(const FieldNode& node, simdjson::dom::object object) const;
   bool KeysAreDistinct(const FieldNode& map, simdjson::dom::object object);
@@ -103,9 +114,13 @@ class Shredder {
   std::string_view TakeUpTo(const char* end);
   Style& StyleOf(const FieldNode& node) { return state_->styles[node.id.value()]; }
 
-  RowBuilder rows_;
+  Shredder(const DecoderState& state, Purpose purpose, RowBuilder* shared_rows);
+
+  std::unique_ptr<RowBuilder> own_rows_;
+  RowBuilder& rows_;
   FieldNode root_;
   size_t field_count_;
+  TextOptions options_;
   bool infers_;
   bool converts_;  // Whether a value may be of another JSON type than its column's.
   bool keeps_text_;
@@ -118,6 +133,7 @@ class Shredder {
   DecoderState* state_ = nullptr;
   std::optional<Growth> growth_;
   uint64_t root_serial_ = 0;
+  size_t frame_bytes_ = 0;
   const char* at_ = nullptr;
   const char* literal_ = nullptr;  // Where the text starts that is not yet in the residual.
   ResidualWriter* out_ = nullptr;

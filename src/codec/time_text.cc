@@ -7,6 +7,8 @@
 #include <cstring>
 #include <limits>
 
+#include "codec/number_text.h"
+
 namespace weir::codec {
 namespace {
 
@@ -25,6 +27,11 @@ constexpr int64_t kEndDay = 2'932'897;
 
 int64_t OffsetMicros(const TimeStyle& style) {
   return (style.west ? -kMinuteMicros : kMinuteMicros) * style.offset_minutes;
+}
+
+// How many decimals of the unit make a nanosecond.
+int NanosScale(EpochUnit unit) {
+  return 3 * (static_cast<int>(EpochUnit::kNanos) - static_cast<int>(unit));
 }
 
 // Each step adds what it reads to the result. After a fault the steps go on harmlessly.
@@ -249,6 +256,21 @@ std::optional<ParsedTime> ParseInstant(std::string_view text, Style preferred) {
   return parsed;
 }
 
+std::optional<ParsedTime> ParseEpoch(std::string_view text, EpochUnit unit) {
+  const std::optional<NumberToken> token = NumberToken::Parse(text);
+  const std::optional<Int128> nanos = token ? ToScaled(*token, NanosScale(unit)) : std::nullopt;
+  if (!nanos) return std::nullopt;
+  const auto beyond = static_cast<uint16_t>(((*nanos % 1000) + 1000) % 1000);
+  const Int128 micros = (*nanos - beyond) / 1000;
+  if (micros < kFirstDay * kDayMicros || micros >= kEndDay * kDayMicros) return std::nullopt;
+  const size_t padded = token->fraction.ends_with('0') ? token->fraction.size() : 0;
+  return ParsedTime{
+      static_cast<int64_t>(micros),
+      {.min_fraction = static_cast<uint8_t>(std::min<size_t>(padded, kFractionDigits)),
+       .nanos = beyond,
+       .epoch = unit}};
+}
+
 [[gnu::flatten]] void PrintTime(TypeKind kind, int64_t value, Style style, std::string& out) {
   // SQL's infinite dates and timestamps.
   const int64_t infinity = kind == TypeKind::kDate ? std::numeric_limits<int32_t>::max()
@@ -257,7 +279,12 @@ std::optional<ParsedTime> ParseInstant(std::string_view text, Style preferred) {
     out += value < 0 ? "-infinity" : "infinity";
     return;
   }
-  TimePrinter printer(Unpack<TimeStyle>(style));
+  const auto unpacked = Unpack<TimeStyle>(style);
+  if (unpacked.epoch != EpochUnit::kNone && unpacked.epoch <= EpochUnit::kNanos) {
+    return PrintScaled((Int128{value} * 1000) + unpacked.nanos, NanosScale(unpacked.epoch),
+                       Pack(NumberStyle{.min_fraction = unpacked.min_fraction}), out);
+  }
+  TimePrinter printer(unpacked);
   if (kind == TypeKind::kDate) {
     printer.Date(value);
   } else if (kind == TypeKind::kTime) {

@@ -1,4 +1,5 @@
-// Dates, times and timestamps as ISO 8601 text. Whatever ParseTime reads, PrintTime gives back.
+// Dates, times and timestamps as ISO 8601 text, and timestamps as numbers. Whatever ParseTime
+// reads, PrintTime gives back.
 #pragma once
 
 #include <cstdint>
@@ -10,6 +11,9 @@
 #include "schema/schema.h"
 
 namespace weir::codec {
+
+// What a number counts since 1970, where it stands for a timestamp.
+enum class EpochUnit : uint8_t { kNone, kSeconds, kMillis, kMicros, kNanos };
 
 struct TimeStyle {
   enum class Zone : uint8_t { kZ, kNone, kLowerZ, kHoursColonMinutes, kHoursMinutes, kHours };
@@ -24,7 +28,8 @@ struct TimeStyle {
   bool decimal_comma = false;
   bool west = false;  // The offset has a minus sign.
   uint16_t offset_minutes = 0;
-  uint16_t nanos = 0;  // What the text has beyond the value's microseconds.
+  uint16_t nanos = 0;                  // What the text has beyond the value's microseconds.
+  EpochUnit epoch = EpochUnit::kNone;  // With one, only `min_fraction` and `nanos` also count.
 
   constexpr void Fields(const auto& field) {
     field(min_fraction, 4);
@@ -36,6 +41,7 @@ struct TimeStyle {
     field(west, 1);
     field(offset_minutes, 11);
     field(nanos, 10);
+    field(epoch, 3);
   }
 };
 
@@ -51,6 +57,10 @@ std::optional<ParsedTime> ParseTime(TypeKind kind, std::string_view text, Style 
 // As ParseTime, but only for what an inferred TIMESTAMPTZ takes: text with a zone, whose instant
 // is a whole number of microseconds.
 std::optional<ParsedTime> ParseInstant(std::string_view text, Style preferred);
+
+// A timestamp from a JSON number, if that is a whole number of nanoseconds within those years.
+// PrintTime gives it back unless it has an exponent or more than nine decimals.
+std::optional<ParsedTime> ParseEpoch(std::string_view text, EpochUnit unit);
 
 void PrintTime(TypeKind kind, int64_t value, Style style, std::string& out);
 

@@ -46,14 +46,14 @@ class Wait {
 
 class LocalClient {
  public:
-  LocalClient(const std::string& path, std::optional<size_t> memory_bytes)
-      : path_(DataDirectory::Prepare(path)),
+  explicit LocalClient(const Target& target)
+      : path_(DataDirectory::Prepare(*target.directory)),
         directory_(open(path_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)) {
     if (!directory_.valid()) {
       throw Error(ErrorKind::kUnavailable, "cannot open {}: {}", path_, DescribeErrno(errno));
     }
     LockDirectory(LOCK_SH, "another weir command to finish flushing");
-    for (Wait wait; !Connect(memory_bytes);) {
+    for (Wait wait; !Connect(target);) {
       const std::string holder =
           fmt::format("{}, which holds {}", DataDirectory::DescribeHolder(path_), path_);
       if (wait.elapsed() > kMaxWaitForHolder) {
@@ -85,10 +85,11 @@ class LocalClient {
     while (flock(directory_.get(), mode | LOCK_NB) != 0 && errno == EWOULDBLOCK) wait.For(awaited);
   }
 
-  bool Connect(std::optional<size_t> memory_bytes) {
+  bool Connect(const Target& target) {
     if (!server_) {
       if (std::optional<DataDirectory> held = DataDirectory::TryOpen(path_)) {
-        server_.emplace(std::move(*held), server::ServerOptions{.memory_bytes = memory_bytes});
+        server_.emplace(std::move(*held), server::ServerOptions{.memory_bytes = target.memory_bytes,
+                                                                .storage = target.storage});
       }
     }
     connection_ = Connection::TryOpenSocket(directory_.get(), refusal_);
@@ -115,7 +116,7 @@ void WithConnection(const Target& target, IfMissing if_missing,
   if (is_new && if_missing == IfMissing::kFail) {
     throw Error(ErrorKind::kNotFound, "there is no Weir data directory at {}", *target.directory);
   }
-  LocalClient client(*target.directory, target.memory_bytes);
+  LocalClient client(target);
   if (is_new) Tell(fmt::format("created a new data directory at {}", *target.directory));
   try {
     work(client.connection());

@@ -35,8 +35,20 @@ std::string MessageOf(const PGresult* result) {
 
 void Require(const Result& result, ExecStatusType status) {
   if (PQresultStatus(result.get()) == status) return;
-  throw Error(ErrorKind::kInvalid, "{}", MessageOf(result.get()));
+  const char* field = PQresultErrorField(result.get(), PG_DIAG_SQLSTATE);
+  const std::string_view sqlstate = field != nullptr ? field : "";
+  const bool absent = sqlstate == "42P01" || sqlstate == "3F000";
+  throw Error(absent ? ErrorKind::kNotFound : ErrorKind::kInvalid, "{}", MessageOf(result.get()));
 }
+
+using NoticeHandler = std::function<void(std::string_view)>;
+
+void ReceiveNotice(void* handler, const PGresult* notice) {
+  const std::string message = MessageOf(notice);
+  handler != nullptr ? (*static_cast<NoticeHandler*>(handler))(message) : Tell(message);
+}
+
+void TellNotices(PGconn* connection) { PQsetNoticeReceiver(connection, ReceiveNotice, nullptr); }
 
 std::vector<Column> ColumnsOf(const PGresult* result) {
   std::vector<Column> columns(PQnfields(result));
@@ -62,8 +74,7 @@ Connection::Connection(const std::string& target) : connection_(nullptr, PQfinis
                                              "weir", target.c_str(), "UTF8"};
   connection_.reset(PQconnectStartParams(keys.data(), values.data(), /*expand_dbname=*/1));
   if (!connection_) throw std::bad_alloc();
-  PQsetNoticeReceiver(
-      connection_.get(), [](void*, const PGresult* notice) { Tell(MessageOf(notice)); }, nullptr);
+  TellNotices(connection_.get());
 }
 
 Connection Connection::Open(const std::string& url) {
@@ -193,8 +204,10 @@ void Connection::Abandon() {
 }
 
 int64_t Connection::CopyIn(const std::string& statement,
-                           const std::function<std::string_view()>& next) {
+                           const std::function<std::string_view()>& next, NoticeHandler notify) {
   PGconn* connection = connection_.get();
+  PQsetNoticeReceiver(connection, ReceiveNotice, &notify);
+  const std::unique_ptr<PGconn, void (*)(PGconn*)> afterwards(connection, TellNotices);
   Require(Result(PQexec(connection, statement.c_str())), PGRES_COPY_IN);
   try {
     for (std::string_view data = next(); !data.empty(); data = next()) {

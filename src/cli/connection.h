@@ -28,12 +28,13 @@ class Connection {
   // connection lives. Nothing, and the reason in `refusal`, if no server accepts it.
   static std::optional<Connection> TryOpenSocket(int directory_fd, std::string& refusal);
 
-  // One statement.
+  // One statement. Throws kNotFound if it names a table or namespace that does not exist.
   void Execute(const std::string& statement, RowSink& sink, Encoding encoding = Encoding::kText);
 
   // Runs a COPY FROM STDIN on what `next` returns until that is empty. If `next` throws, nothing is
-  // committed. Returns the number of records.
-  int64_t CopyIn(const std::string& statement, const std::function<std::string_view()>& next);
+  // committed. `notify` gets the server's notices. Returns the number of records.
+  int64_t CopyIn(const std::string& statement, const std::function<std::string_view()>& next,
+                 std::function<void(std::string_view)> notify);
 
   Transaction transaction() const;
   bool broken() const;

@@ -7,8 +7,9 @@
 #include "cli/click_events.h"
 #include "cli/commands.h"
 #include "cli/display.h"
+#include "cli/files/file_format.h"
+#include "cli/input.h"
 #include "cli/interrupt.h"
-#include "cli/json_lines.h"
 #include "cli/kafka_producer.h"
 
 namespace weir::cli {
@@ -16,6 +17,22 @@ namespace {
 
 // With nothing else to end it, a first try should not flood the terminal.
 constexpr int64_t kDefaultCount = 1000;
+
+// Its lines are sent as they are, so another format or encoding would make only bad records.
+void RequireJsonLines(Input& input) try {
+  std::string_view head = input.Peek(kFormatSampleBytes);
+  const bool whole = head.size() < kFormatSampleBytes;
+  if (head.starts_with(kByteOrderMark)) head.remove_prefix(kByteOrderMark.size());
+  std::optional<FileFormat> format = FindBinaryFormat(head);
+  if (!format && head.substr(0, 4).find('\0') != std::string_view::npos) {
+    throw Error(ErrorKind::kInvalid, "it is UTF-16 or UTF-32; convert it with `iconv`");
+  }
+  if (!format) format = FindTextFormat(head, whole);
+  if (format != FileFormat::kJsonLines)
+    throw Error(ErrorKind::kInvalid, "it is {}", NameOf(*format));
+} catch (const Error& error) {
+  throw Error(error.kind(), "{} is not JSON Lines: {}", input.name(), error.what());
+}
 
 // Hands out records no faster than the rate, until the count or the time is reached.
 class Feed {

@@ -4,7 +4,9 @@
 #include <poll.h>
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <cerrno>
+#include <cstdlib>
 #include <filesystem>
 #include <utility>
 
@@ -20,10 +22,21 @@ constexpr size_t kPieceBytes = 256_KiB;
 constexpr size_t kMaxLineBytes = 64_MiB;
 
 [[noreturn]] void FailToRead(const std::string& name, int number) {
-  throw Error(ErrorKind::kInvalid, "cannot read {}: {}", name, DescribeErrno(number));
+  throw InputError(ErrorKind::kInvalid, "cannot read {}: {}", name, DescribeErrno(number));
+}
+
+[[noreturn]] void FailToSpool(const std::string& name, const std::string& directory) {
+  throw InputError(ErrorKind::kUnavailable,
+                   "cannot keep a copy of {} in {}: {}; set TMPDIR to a directory with room", name,
+                   directory, DescribeErrno(errno));
 }
 
 }  // namespace
+
+bool Input::IsRegularFile(const std::string& path) {
+  std::error_code ignored;
+  return path != kStandardInput && std::filesystem::is_regular_file(path, ignored);
+}
 
 void Input::RequireReadable(const std::string& path) {
   if (path == kStandardInput) return;
@@ -37,7 +50,52 @@ Input::Input(const std::string& path)
   struct stat status{};
   if (!file_.valid() || fstat(file_.get(), &status) != 0) FailToRead(name_, errno);
   if (S_ISDIR(status.st_mode)) FailToRead(name_, EISDIR);
-  if (S_ISREG(status.st_mode)) size_bytes_ = status.st_size;
+  if (!S_ISREG(status.st_mode)) return;
+  start_ = lseek(file_.get(), 0, SEEK_CUR);
+  size_bytes_ = std::max<int64_t>(status.st_size - start_, 0);
+}
+
+void Input::Rewind() {
+  WEIR_ASSERT(can_rewind());
+  if (lseek(file_.get(), start_, SEEK_SET) < 0) FailToRead(name_, errno);
+  consumed_bytes_ = 0;
+  ended_ = false;
+  decompressor_.reset();
+  unread_ = {};
+  peeked_.clear();
+}
+
+void Input::Spool(const std::function<void()>& tick) {
+  const char* chosen = std::getenv("TMPDIR");
+  const std::string directory = chosen != nullptr && *chosen != 0 ? chosen : "/tmp";
+  std::string path = directory + "/weir-load-XXXXXX";
+  Descriptor copy(mkostemp(path.data(), O_CLOEXEC));
+  if (!copy.valid() || unlink(path.c_str()) != 0) FailToSpool(name_, directory);
+  uint64_t size = 0;
+  for (std::string_view piece = Read(); !piece.empty(); piece = Read()) {
+    size += piece.size();
+    while (!piece.empty()) {
+      const ssize_t count = write(copy.get(), piece.data(), piece.size());
+      if (count < 0 && errno != EINTR) FailToSpool(name_, directory);
+      piece.remove_prefix(std::max<ssize_t>(count, 0));
+    }
+    tick();
+  }
+  file_ = std::move(copy);
+  size_bytes_ = size;
+  start_ = 0;
+  Rewind();
+}
+
+Descriptor Input::OpenPlain() const {
+  Descriptor copy(fcntl(file_.get(), F_DUPFD_CLOEXEC, 0));
+  if (!copy.valid()) FailToRead(name_, errno);
+  return copy;
+}
+
+void Input::SetProgress(int64_t done, int64_t total) {
+  const double share = static_cast<double>(done) / static_cast<double>(std::max(total, done + 1));
+  consumed_bytes_ = static_cast<uint64_t>(share * static_cast<double>(size_bytes_.value_or(0)));
 }
 
 std::string_view Input::Read() {
@@ -93,11 +151,12 @@ std::string_view Input::ReadDecompressed() {
     try {
       if (const size_t size = decompressor_->Step(unread_, piece_)) return {piece_.data(), size};
     } catch (const Error& error) {
-      throw Error(error.kind(), "cannot decompress {}: {}", name_, error.what());
+      throw InputError(error.kind(), "cannot decompress {}: {}", name_, error.what());
     }
   } while (!unread_.empty() || FillRaw());
   if (decompressor_->complete()) return {};
-  throw Error(ErrorKind::kInvalid, "{} is truncated: it ends inside its compressed data", name_);
+  throw InputError(ErrorKind::kInvalid, "{} is truncated: it ends inside its compressed data",
+                   name_);
 }
 
 std::optional<std::string_view> LineReader::Next() {

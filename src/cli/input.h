@@ -4,12 +4,14 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 
 #include "base/descriptor.h"
+#include "base/error.h"
 #include "cli/decompressor.h"
 
 namespace weir::cli {
@@ -17,11 +19,19 @@ namespace weir::cli {
 inline constexpr std::string_view kStandardInput = "-";
 inline constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
 
-// Errors name the file. A view that it returns lasts until the next call. Throws Interrupted.
+// An error that names the file.
+class InputError : public Error {
+ public:
+  using Error::Error;
+};
+
+// Throws InputError. A view that it returns lasts until the next call. Throws Interrupted.
 class Input {
  public:
   // Throws what the constructor would, without opening the file, which may be a pipe.
   static void RequireReadable(const std::string& path);
+
+  static bool IsRegularFile(const std::string& path);
 
   explicit Input(const std::string& path);
 
@@ -30,6 +40,18 @@ class Input {
 
   // At least `size` of the next bytes, or all that remain, which Read() still returns.
   std::string_view Peek(size_t size);
+
+  bool can_rewind() const { return size_bytes_.has_value(); }
+  void Rewind();
+
+  // Goes on as a temporary file with all that was left to read, decompressed. Calls `tick` often.
+  void Spool(const std::function<void()>& tick);
+
+  // After Peek(): whether the file itself holds just what Read() gives, so that a reader may open
+  // it and seek in it. That reader then says how far it is.
+  bool is_plain_file() const { return can_rewind() && start_ == 0 && !decompressor_; }
+  Descriptor OpenPlain() const;
+  void SetProgress(int64_t done, int64_t total);
 
   const std::string& name() const { return name_; }
 
@@ -46,6 +68,7 @@ class Input {
   std::string name_;
   Descriptor file_;
   std::optional<uint64_t> size_bytes_;
+  int64_t start_ = 0;  // Standard input may be a file that was partly read.
   uint64_t consumed_bytes_ = 0;
   bool ended_ = false;
   std::unique_ptr<Decompressor> decompressor_;

@@ -1,51 +1,52 @@
+#include <fmt/ranges.h>
+
 #include <chrono>
 
 #include "base/error.h"
 #include "cli/client.h"
 #include "cli/commands.h"
 #include "cli/display.h"
+#include "cli/files/csv_header.h"
+#include "cli/files/file_names.h"
+#include "cli/files/record_file.h"
 #include "cli/interrupt.h"
-#include "cli/json_lines.h"
 #include "cli/progress.h"
+#include "cli/table_columns.h"
 #include "cli/table_name.h"
+#include "schema/type_map.h"
+#include "sql/load_notice.h"
 
 namespace weir::cli {
 namespace {
 
-// All of the file or none of it. Returns the number of records.
-int64_t LoadFile(Connection& connection, const std::string& statement, const std::string& path) {
-  Input input(path);
-  RequireJsonLines(input);
-  ProgressBar progress(input);
-  return connection.CopyIn(statement, [&] {
-    const std::string_view piece = input.Read();
-    piece.empty() ? progress.Erase() : progress.Update();
-    return piece;
-  });
+std::string CopyStatement(const std::string& table, const std::vector<Field>& declared) {
+  std::vector<std::string> columns;
+  columns.reserve(declared.size());
+  for (const Field& column : declared) {
+    columns.push_back(QuoteIdentifier(column.name) + " " + ToSql(column.type));
+  }
+  const std::string list = fmt::to_string(fmt::join(columns, ", "));
+  return fmt::format("COPY {} FROM STDIN (FORMAT jsonl{})", table,
+                     list.empty() ? "" : ", COLUMNS " + QuoteLiteral(list));
 }
 
-// So that whoever mends the file knows where to go on from.
-void TellWhereItStopped(const LoadArguments& arguments, size_t failed, int64_t records) {
-  if (arguments.files.size() == 1) return;
-  Tell(fmt::format("stopped at {}; loaded before it: {}, {}", arguments.files[failed],
-                   Counted(static_cast<int64_t>(failed), "file"), Counted(records, "record")));
-}
+class Loader {
+ public:
+  // `table` is quoted.
+  Loader(Connection& connection, const LoadArguments& arguments, std::string table,
+         std::vector<std::string> paths)
+      : connection_(connection),
+        arguments_(arguments),
+        table_(std::move(table)),
+        paths_(std::move(paths)) {}
 
-}  // namespace
-
-void RunLoad(const Target& target, const LoadArguments& arguments) {
-  const std::string statement =
-      fmt::format("COPY {} FROM STDIN (FORMAT jsonl)", QuoteTableName(arguments.table));
-  for (const std::string& path : arguments.files) Input::RequireReadable(path);
-
-  WithConnection(target, IfMissing::kCreate, [&](Connection& connection) {
+  void Run() {
     const auto start = std::chrono::steady_clock::now();
-    int64_t records = 0;
-    for (size_t i = 0; i < arguments.files.size(); ++i) {
+    for (; next_ < paths_.size(); ++next_) {
       try {
-        records += LoadFile(connection, statement, arguments.files[i]);
+        LoadNext();
       } catch (...) {
-        TellWhereItStopped(arguments, i, records);
+        TellWhereItStopped();
         throw;
       }
     }
@@ -54,9 +55,124 @@ void RunLoad(const Target& target, const LoadArguments& arguments) {
     // The work is committed, so a Ctrl-C that came too late must not hide that.
     DismissInterrupt();
     Output output;
-    output.Write(fmt::format("Loaded {} into {} in {:.1f} s.\n", Counted(records, "record"),
-                             ForDisplay(arguments.table).text, elapsed.count()));
+    output.Write(fmt::format("Loaded {} into {} in {:.1f} s; refused {}.\n",
+                             Counted(loaded_, "record"), ForDisplay(arguments_.table).text,
+                             elapsed.count(), Counted(refused_, "record")));
     output.Flush();
+  }
+
+ private:
+  void LoadNext() {
+    Input input(paths_[next_]);
+    ProgressBar progress(input);
+    const auto notify = [&](std::string_view notice) {
+      progress.Erase();
+      Tell(fmt::format("{}: {}", input.name(), notice));
+    };
+    std::vector<std::string> lacking;
+    try {
+      lacking = Load(input, progress, notify);
+    } catch (const InputError&) {
+      throw;
+    } catch (const Error& error) {
+      throw Error(error.kind(), "{}: {}", input.name(), error.what());
+    }
+    if (!lacking.empty()) TellOfLacking(lacking, notify);
+  }
+
+  // All of the file or none of it. Returns its columns that the table lacked.
+  std::vector<std::string> Load(Input& input, ProgressBar& progress, const Notify& notify) {
+    const std::optional<std::vector<Field>> existing = DescribeTable(connection_, table_);
+    const std::vector<Field> columns = existing.value_or(std::vector<Field>());
+    const std::unique_ptr<RecordFile> file = OpenRecordFile(
+        input,
+        {arguments_.options, columns, notify, !existing, [&] { progress.Update("checking"); }});
+    const std::vector<Field> declared = existing ? std::vector<Field>() : ColumnsToDeclare(*file);
+    std::vector<std::string> lacking = file->Start(existing ? columns : declared);
+
+    int64_t misfits = 0;
+    const int64_t records = connection_.CopyIn(
+        CopyStatement(table_, declared),
+        [&] {
+          const std::string_view piece = file->Read();
+          piece.empty() ? progress.Erase() : progress.Update("loading");
+          return piece;
+        },
+        [&](std::string_view notice) {
+          misfits += sql::MisfitsIn(notice);
+          notify(notice);
+        });
+    loaded_ += records - misfits;
+    refused_ += misfits + file->skipped_rows();
+    return lacking;
+  }
+
+  // CSV states no types, so those of a new table must also hold the CSV files that follow.
+  std::vector<Field> ColumnsToDeclare(const RecordFile& first) const {
+    std::vector<ColumnNeed> needs = first.Needs();
+    for (size_t i = next_ + 1; first.infers_types() && i < paths_.size(); ++i) {
+      if (Input::IsRegularFile(paths_[i])) AddNeeds(NeedsOfCsv(paths_[i]), needs);
+    }
+    std::vector<Field> columns;
+    columns.reserve(needs.size());
+    for (const ColumnNeed& need : needs) columns.push_back(need.ToField());
+    return columns;
+  }
+
+  std::vector<ColumnNeed> NeedsOfCsv(const std::string& path) const try {
+    Input input(path);
+    if (FindFormat(input, arguments_.options) != FileFormat::kCsv) return {};
+    ProgressBar progress(input);
+    const std::vector<Field> none;
+    return OpenRecordFile(input, {arguments_.options, none, [](std::string_view /*notice*/) {},
+                                  true, [&] { progress.Update("checking"); }})
+        ->Needs();
+  } catch (const Error&) {
+    return {};  // It will fail again in its turn, once the files before it are loaded.
+  }
+
+  // The file has committed, so nothing here may make it look failed.
+  void TellOfLacking(const std::vector<std::string>& lacked, const Notify& notify) try {
+    const std::vector<Field> columns =
+        DescribeTable(connection_, table_).value_or(std::vector<Field>());
+    const std::vector<const Field*> matched = MatchColumns(lacked, columns);
+    std::vector<std::string_view> missing;
+    for (size_t i = 0; i < lacked.size(); ++i) {
+      if (matched[i] == nullptr) missing.push_back(lacked[i]);
+    }
+    if (missing.empty()) return;
+    notify(fmt::format(
+        "the table has no column for {}, so only consumers see what is there; schema_evolution = "
+        "true adds columns that have values",
+        fmt::join(missing, ", ")));
+  } catch (const std::exception& error) {
+    notify(fmt::format("cannot tell whether the table has all its columns: {}", error.what()));
+  }
+
+  // So that whoever mends the file knows where to go on from.
+  void TellWhereItStopped() const {
+    if (paths_.size() == 1) return;
+    Tell(fmt::format("stopped at {}; loaded before it: {}, {}", paths_[next_],
+                     Counted(static_cast<int64_t>(next_), "file"), Counted(loaded_, "record")));
+  }
+
+  Connection& connection_;
+  const LoadArguments& arguments_;
+  const std::string table_;
+  const std::vector<std::string> paths_;
+  size_t next_ = 0;
+  int64_t loaded_ = 0;
+  int64_t refused_ = 0;
+};
+
+}  // namespace
+
+void RunLoad(const Target& target, const LoadArguments& arguments) {
+  const std::string table = QuoteTableName(arguments.table);
+  const std::vector<std::string> paths = ExpandFileNames(arguments.files);
+  for (const std::string& path : paths) Input::RequireReadable(path);
+  WithConnection(target, IfMissing::kCreate, [&](Connection& connection) {
+    Loader(connection, arguments, table, paths).Run();
   });
 }
 

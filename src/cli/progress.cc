@@ -21,8 +21,9 @@ constexpr std::string_view kEraseLine = "\r\x1b[K";
 ProgressBar::ProgressBar(const Input& input)
     : input_(input), on_terminal_(isatty(STDERR_FILENO) != 0) {}
 
-void ProgressBar::Update() {
+void ProgressBar::Update(std::string_view stage) {
   const auto now = std::chrono::steady_clock::now();
+  if (std::exchange(stage_, stage) != stage) start_ = draw_at_ = now;
   if (!on_terminal_ || now < draw_at_) return;
   draw_at_ = now + kRedrawInterval;
 
@@ -37,7 +38,7 @@ void ProgressBar::Update() {
     const double per_second = done / std::chrono::duration<double>(now - start_).count();
     line += fmt::format("  {}/s", FormatBytes(static_cast<uint64_t>(per_second)));
   }
-  std::cerr << fmt::format("{}{}", kEraseLine, line);
+  std::cerr << fmt::format("{}{:<9}{}", kEraseLine, stage, line);
   drawn_ = true;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <chrono>
+#include <string_view>
 
 #include "cli/input.h"
 
@@ -12,8 +13,8 @@ class ProgressBar {
   explicit ProgressBar(const Input& input);
   ~ProgressBar() { Erase(); }
 
-  // Cheap enough to call for every piece.
-  void Update();
+  // Cheap enough to call for every piece. `stage` is a literal that says what is being done.
+  void Update(std::string_view stage);
 
   // Makes room for other messages.
   void Erase();
@@ -21,7 +22,8 @@ class ProgressBar {
  private:
   const Input& input_;
   const bool on_terminal_;
-  const std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+  std::string_view stage_;
+  std::chrono::steady_clock::time_point start_;  // Of the stage.
   std::chrono::steady_clock::time_point draw_at_;
   bool drawn_ = false;
 };

@@ -209,8 +209,9 @@ Command ParseCopy(TokenStream& tokens, std::string_view text) {
   const std::string format = options.TakeWord("format", "text");
   const bool loads = format == "jsonl" && copy.inbound && copy.columns.empty();
   if (!loads) copy.format = TakeFormat(options, format, copy.inbound);
+  const std::string new_columns = loads ? options.Take("columns").value_or("") : "";
   options.RequireAllTaken(copy.inbound ? "FROM" : "TO", format);
-  if (loads) return command::Load{copy.table};
+  if (loads) return command::Load{copy.table, new_columns};
   return copy;
 }
 

@@ -1,13 +1,16 @@
 #include "sql/load.h"
 
+#include <arrow/array/array_binary.h>
 #include <arrow/array/array_primitive.h>
 #include <arrow/record_batch.h>
 
-#include <algorithm>
 #include <utility>
 
+#include "sql/duck/column_list.h"
 #include "sql/errors.h"
 #include "sql/line_splitter.h"
+#include "sql/load_notice.h"
+#include "sql/load_rows.h"
 #include "sql/names.h"
 #include "sql/results.h"
 #include "table/table.h"
@@ -18,31 +21,55 @@ namespace {
 
 constexpr size_t kBatchBytes = 1_MiB;
 
-int64_t CountRowsOfVersion(const table::Scan& scan, Version version) {
-  const int column = scan.layout.schema->IndexOf(SystemColumn::kVersion);
+struct Misfits {
   int64_t count = 0;
-  for (const table::Source& source : scan.sources) {
+  std::string example;  // The reason of one.
+};
+
+Misfits FindMisfitsOfVersion(const table::Scan& errors, Version version) {
+  constexpr int kReasonColumn = 1;
+  const int column = errors.layout.schema->IndexOf(SystemColumn::kVersion);
+  Misfits misfits;
+  for (const table::Source& source : errors.sources) {
     if (version < source.bounds.min_version || version > source.bounds.max_version) continue;
-    const BatchStream next = table::ReadVisible(source, scan.layout);
+    const BatchStream next = table::ReadVisible(source, errors.layout);
     while (const Batch rows = next()) {
       const arrow::Int64Array versions(rows->column_data(column));
-      count += std::count(versions.raw_values(), versions.raw_values() + versions.length(),
-                          version.value());
+      for (int64_t row = 0; row < versions.length(); ++row) {
+        if (versions.Value(row) != version.value() || misfits.count++ > 0) continue;
+        misfits.example = arrow::StringArray(rows->column_data(kReasonColumn)).GetString(row);
+      }
     }
   }
-  return count;
+  return misfits;
+}
+
+table::TableDefinition DefineLoadedTable(TableName name, const std::string& columns) {
+  table::TableDefinition definition{.name = std::move(name), .format = codec::Format::kJson};
+  if (columns.empty()) return definition;
+  definition.declared = Schema::Declare(duck::ParseColumnList(columns));
+  // As a table that infers its columns would, it takes those that later files bring.
+  definition.format_options.emplace("schema_evolution", "true");
+  return definition;
+}
+
+bool KeepsJsonRecords(codec::Format format) {
+  using enum codec::Format;
+  return format == kUndecided || format == kJson || format == kRaw;
 }
 
 class Load final : public Outcome {
  public:
-  Load(table::Store& store, const std::vector<std::string>& search_path, const QualifiedName& name,
+  Load(table::Store& store, const std::vector<std::string>& search_path, const command::Load& load,
        std::function<void(std::string)> notify)
       : store_(store), notify_(std::move(notify)), transaction_(store) {
     const auto definitions = transaction_.definitions();
-    table_ = FindTable(*definitions, search_path, name);
+    table_ = FindTable(*definitions, search_path, load.table);
     if (table_ == nullptr) {
-      table_ = transaction_.CreateTable({.name = NameForNewTable(*definitions, search_path, name),
-                                         .format = codec::Format::kJson});
+      table_ = transaction_.CreateTable(
+          DefineLoadedTable(NameForNewTable(*definitions, search_path, load.table), load.columns));
+    } else {
+      TakeLayout(table_->CurrentLayout(table::Side::kRows));
     }
     table_->definition()->RequireWritable();
     transaction_.Unpin();
@@ -52,6 +79,14 @@ class Load final : public Outcome {
   void Feed(std::string_view bytes) override { lines_.Feed(bytes); }
 
  private:
+  void TakeLayout(const codec::Layout& layout) {
+    if (KeepsJsonRecords(layout.format)) return;
+    row_schema_ = layout.schema;
+    if (!row_schema_->columns().empty()) return;
+    throw Failure(kUndefinedColumn, "{} takes its columns from {} records, and has had none yet",
+                  table_->name(), codec::NameOf(layout.format));
+  }
+
   void Add(std::string_view line, int64_t number) {
     if (batch_.record_count() == 0) {
       first_line_ = number;
@@ -67,14 +102,18 @@ class Load final : public Outcome {
     if (batch_.record_count() == 0) return;
     const auto records = codec::RecordBatch::Parse(
         Buffer(std::exchange(batch_, codec::RecordBatchBuilder()).Finish()), 2 * kMaxLineBytes);
+    if (row_schema_) return RefuseFor(InsertAsRows(transaction_, table_, row_schema_, records));
     if (table_->definition()->on_error == table::OnError::kReject) {
-      if (const auto reason = table_->FindMisfit(records)) {
-        throw Failure(kInvalidTextRepresentation,
-                      "a record in lines {} to {} does not fit {}, so nothing was loaded: {}",
-                      first_line_, last_line_, table_->name(), *reason);
-      }
+      RefuseFor(table_->FindMisfit(records));
     }
     transaction_.InsertRecords(table_, records);
+  }
+
+  void RefuseFor(const std::optional<std::string>& misfit) const {
+    if (!misfit) return;
+    throw Failure(kInvalidTextRepresentation,
+                  "a record in lines {} to {} does not fit {}, so nothing was loaded: {}",
+                  first_line_, last_line_, table_->name(), *misfit);
   }
 
   std::string Complete() override {
@@ -89,10 +128,10 @@ class Load final : public Outcome {
     const std::string& name = table_->name().name;
     try {
       const table::Pin pin = store_.PinLatest();
-      const int64_t count = CountRowsOfVersion(table_->Read(pin, table::Side::kErrors), version);
-      if (count == 0) return;
-      notify_(fmt::format("{} of {} records did not fit and are in {}$errors", count, record_count_,
-                          name));
+      const Misfits misfits =
+          FindMisfitsOfVersion(table_->Read(pin, table::Side::kErrors), version);
+      if (misfits.count == 0) return;
+      notify_(MisfitNotice(misfits.count, record_count_, name, misfits.example));
     } catch (const Error& error) {
       notify_(fmt::format("cannot tell whether records went to {}$errors: {}", name, error.what()));
     }
@@ -102,6 +141,7 @@ class Load final : public Outcome {
   const std::function<void(std::string)> notify_;
   table::Transaction transaction_;
   table::TablePtr table_;
+  SchemaPtr row_schema_;  // Null unless the records must be written as rows.
 
   LineSplitter lines_{[this](std::string_view line, int64_t number) { Add(line, number); }};
   int64_t record_count_ = 0;
@@ -115,9 +155,9 @@ class Load final : public Outcome {
 }  // namespace
 
 std::unique_ptr<Result> LoadLines(table::Store& store, const std::vector<std::string>& search_path,
-                                  const QualifiedName& name,
+                                  const command::Load& load,
                                   std::function<void(std::string)> notify) {
-  return std::make_unique<Load>(store, search_path, name, std::move(notify));
+  return std::make_unique<Load>(store, search_path, load, std::move(notify));
 }
 
 }  // namespace weir::sql

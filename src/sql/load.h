@@ -16,7 +16,7 @@
 namespace weir::sql {
 
 std::unique_ptr<Result> LoadLines(table::Store& store, const std::vector<std::string>& search_path,
-                                  const QualifiedName& name,
+                                  const command::Load& load,
                                   std::function<void(std::string)> notify);
 
 }  // namespace weir::sql

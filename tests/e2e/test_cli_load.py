@@ -56,6 +56,8 @@ SPELLINGS = {
     "plain": TEXT,
     "no last line end": TEXT[:-1],
     "from Windows": b"\xef\xbb\xbf" + TEXT.replace(b"\n", b"\r\n\r\n"),
+    "UTF-16": TEXT.decode().encode("utf-16"),
+    "UTF-16 with no mark": TEXT.decode().encode("utf-16-be"),
     "gzip": gzip.compress(TEXT),
     "gzip members": gzip.compress(TEXT[:HALF]) + gzip.compress(TEXT[HALF:]) + bytes(99),
     "zstd": zstd(TEXT),
@@ -77,11 +79,13 @@ REFUSED = {
     "gzip damaged": (flip_a_bit(gzip.compress(TEXT)), "file0"),
     "zstd cut": (zstd(TEXT)[:-100], "truncated"),
     "zstd damaged": (flip_a_bit(zstd(TEXT)), "zstd: "),
-    "UTF-16": (TEXT.decode().encode("utf-16"), "UTF-16"),
-    "array": (gzip.compress(json.dumps(RECORDS).encode()), "a JSON array"),
-    "pretty": (json.dumps(RECORDS[0], indent=2).encode(), "pretty-printed"),
-    "CSV": (b"n,word\n1,a\n", "CSV"),
-    "Parquet": (parquet(), "Parquet"),
+    "UTF-16 cut": (TEXT.decode().encode("utf-16")[:-1], "line 30000 is not UTF-16"),
+    "array cut": (json.dumps(RECORDS).encode()[:-1], "array is never closed"),
+    "pretty cut": (json.dumps(RECORDS, indent=2).encode()[:-9], "line 119998 is never closed"),
+    "Parquet cut": (parquet()[:-1], "damaged or truncated"),
+    "spreadsheet": (b"PK\x03\x04" + bytes(99), "export it as CSV"),
+    "XML": (b"<rows>\n<row/>\n</rows>\n", "XML"),
+    "long line": (b'{"a":"' + b"x" * 17_000_000 + b'"}', "line 1 is longer than 16"),
 }
 
 
@@ -97,6 +101,8 @@ def test_a_bad_file_is_named_and_loads_nothing(shared_server, name, load, kind):
 def test_bad_records_are_kept_and_reported(shared_server, name, load):
     result = load(b'{"n":\n{"n":1}\n{"n":[2]}\n{"n":3}\n')
     assert f"{name}$errors" in result.stderr
+    assert result.stdout.startswith("Loaded 2 records")
+    assert result.stdout.endswith("; refused 2 records.\n")
     assert sql.query(shared_server, f"SELECT n FROM {name} ORDER BY n") == [(1,), (3,)]
     kept = sql.query(shared_server, f'SELECT value FROM "{name}$errors" ORDER BY __offset')
     assert kept == [(b'{"n":',), (b'{"n":[2]}',)]

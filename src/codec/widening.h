@@ -1,4 +1,4 @@
-// Carries rows over to a schema in which some of their fields have been widened.
+// Carries rows over to a schema in which some of their fields have been dropped or widened.
 #pragma once
 
 #include <cstdint>
@@ -11,7 +11,13 @@
 
 namespace weir::codec {
 
-// For each field of `from` that `to` has widened, the field that took its place.
+// The one of `later` that is `field` or took its place. Null if it was dropped.
+const Field* FindSuccessor(const std::vector<Field>& later, const Field& field);
+
+// Whether every residual of `from` prints its record under `to` as it is.
+bool KeepsResiduals(const Schema& from, const Schema& to);
+
+// For each field of `from` that has a new id in `to`, the field that took its place.
 std::map<FieldId, const Field*> FindWidened(const Schema& from, const Schema& to);
 
 // Calls `visit` with the field of each BIGINT in the row that no double holds.

@@ -2,6 +2,7 @@
 
 #include <arrow/api.h>
 
+#include <algorithm>
 #include <unordered_map>
 
 #include "base/text.h"
@@ -16,8 +17,26 @@ arrow::ArrayDataVector ProjectFields(const arrow::FieldVector& from,
                                      const arrow::ArrayDataVector& values, int64_t length,
                                      const arrow::FieldVector& to);
 
+template <typename Narrow, typename Wide>
+std::shared_ptr<arrow::ArrayData> Promote(const arrow::ArrayData& values,
+                                          const std::shared_ptr<arrow::DataType>& type) {
+  // The offset stays, since the bitmap is shared.
+  std::vector<Wide> wide(values.offset + values.length);
+  std::copy_n(values.GetValues<Narrow>(1), values.length, wide.begin() + values.offset);
+  auto promoted = values.Copy();
+  promoted->type = type;
+  promoted->buffers[1] = arrow::Buffer::FromVector(std::move(wide));
+  return promoted;
+}
+
 std::shared_ptr<arrow::ArrayData> ProjectValues(const arrow::ArrayData& values,
                                                 const std::shared_ptr<arrow::DataType>& type) {
+  if (values.type->id() == arrow::Type::INT32 && type->id() == arrow::Type::INT64) {
+    return Promote<int32_t, int64_t>(values, type);
+  }
+  if (values.type->id() == arrow::Type::FLOAT && type->id() == arrow::Type::DOUBLE) {
+    return Promote<float, double>(values, type);
+  }
   if (values.type->id() != type->id()) {
     throw Error(ErrorKind::kCorrupt, "a field is stored as {}, but its type is {}",
                 values.type->ToString(), type->ToString());

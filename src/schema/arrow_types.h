@@ -24,8 +24,8 @@ arrow::FieldVector ToArrow(const std::vector<Field>& fields);
 
 std::optional<FieldId> FieldIdOf(const arrow::Field& field);
 
-// The columns of `target`, taken from `rows` by field id at every level and without copying. A
-// field that `rows` lacks is null.
+// The columns of `target`, taken from `rows` by field id at every level. A field that `rows` lacks
+// is null. Only one that Iceberg's rules have promoted, as from int to long, is copied.
 Batch Project(const arrow::RecordBatch& rows, const std::shared_ptr<arrow::Schema>& target);
 
 }  // namespace weir

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <set>
+#include <unordered_map>
 #include <unordered_set>
 
 #include "base/error.h"
@@ -15,12 +16,12 @@ namespace weir {
 namespace {
 
 // Iceberg's engines find a field by its dotted path, so no two may have the same.
-void AssignIds(std::vector<Field>& fields, const std::string& parent, size_t depth,
-               std::set<std::string>& paths, FieldId& last_id) {
+void CheckFields(const std::vector<Field>& fields, const std::string& parent, size_t depth,
+                 std::set<std::string>& paths) {
   if (!fields.empty() && depth > kMaxNesting) {
     throw Error(ErrorKind::kOverLimit, "a column may nest at most {} levels deep", kMaxNesting);
   }
-  for (Field& field : fields) {
+  for (const Field& field : fields) {
     if (field.name.empty()) throw Error(ErrorKind::kInvalid, "every field needs a name");
     const std::string path = parent + field.name;
     const std::string folded = FoldCase(path);
@@ -32,17 +33,49 @@ void AssignIds(std::vector<Field>& fields, const std::string& parent, size_t dep
                   "\"{}\" is a system column, of Weir or of Iceberg's readers; choose another name",
                   path);
     }
-    field.id = ++last_id;
-    if (static_cast<size_t>(last_id - kLastSystemFieldId) > kMaxFields) {
+    if (paths.size() > kMaxFields) {
       throw Error(ErrorKind::kOverLimit, "a table may have at most {} fields", kMaxFields);
     }
-    AssignIds(field.type.children, path + ".", depth + 1, paths, last_id);
+    CheckFields(field.type.children, path + ".", depth + 1, paths);
   }
+}
+
+// Whether each field of `older` is in `later`, with a type that `suits`.
+bool KeepsAll(const Schema& older, const Schema& later, bool (*suits)(const Type&, const Type&)) {
+  if (&older == &later) return true;
+  std::unordered_map<FieldId, const Type*> types;
+  VisitFields(later.columns(), [&](const Field& field) { types[field.id] = &field.type; });
+  bool all_kept = true;
+  VisitFields(older.columns(), [&](const Field& field) {
+    const auto found = types.find(field.id);
+    all_kept &= found != types.end() && suits(field.type, *found->second);
+  });
+  return all_kept;
 }
 
 }  // namespace
 
 bool Type::operator==(const Type& other) const = default;
+
+bool Field::Continues(FieldId earlier) const {
+  return id == earlier || std::ranges::count(former_ids, earlier) > 0;
+}
+
+bool Field::operator==(const Field& other) const {
+  return id == other.id && name == other.name && type == other.type && required == other.required;
+}
+
+void CheckColumns(const std::vector<Field>& columns) {
+  std::set<std::string> paths;
+  CheckFields(columns, "", 1, paths);
+}
+
+void NumberAfresh(Field& field, FieldId& last_id) {
+  field.id = ++last_id;
+  field.former_ids.clear();
+  field.aliases.clear();
+  for (Field& child : field.type.children) NumberAfresh(child, last_id);
+}
 
 void VisitFields(const std::vector<Field>& fields, const std::function<void(const Field&)>& visit) {
   for (const Field& field : fields) {
@@ -86,19 +119,30 @@ Schema::Schema(std::vector<Field> columns, FieldId last_id)
 }
 
 SchemaPtr Schema::Declare(std::vector<Field> columns) {
+  CheckColumns(columns);
   FieldId last_id = kLastSystemFieldId;
-  std::set<std::string> paths;
-  AssignIds(columns, "", 1, paths, last_id);
+  for (Field& column : columns) NumberAfresh(column, last_id);
   return std::make_shared<const Schema>(std::move(columns), last_id);
 }
 
+bool Schema::HasFieldsOf(const Schema& older) const {
+  return KeepsAll(older, *this, [](const Type&, const Type&) { return true; });
+}
+
 bool Schema::Extends(const Schema& older) const {
-  if (this == &older) return true;
-  std::unordered_set<FieldId> ids;
-  VisitFields(columns_, [&](const Field& field) { ids.insert(field.id); });
-  bool all_kept = true;
-  VisitFields(older.columns_, [&](const Field& field) { all_kept &= ids.contains(field.id); });
-  return all_kept;
+  return KeepsAll(older, *this, [](const Type& was, const Type& is) {
+    return was.kind == is.kind && was.precision == is.precision;
+  });
+}
+
+bool Schema::ReplacesFieldsOf(const Schema& older) const {
+  std::unordered_set<FieldId> replaced;
+  VisitFields(columns_, [&](const Field& field) {
+    replaced.insert(field.former_ids.begin(), field.former_ids.end());
+  });
+  bool found = false;
+  VisitFields(older.columns_, [&](const Field& field) { found |= replaced.contains(field.id); });
+  return found;
 }
 
 }  // namespace weir

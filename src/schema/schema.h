@@ -59,7 +59,21 @@ struct Field {
   Type type;
   bool required = false;
 
-  bool operator==(const Field&) const = default;
+  // The ids that it had before its type changed in a way that Iceberg has no promotion for.
+  std::vector<FieldId> former_ids;
+
+  // Once it has been renamed, the names that a record may call it by: its own, and earlier ones.
+  std::vector<std::string> aliases;
+
+  // Whether ALTER TABLE gave it its type. It then reads values as a declared column does, and never
+  // widens by itself, even among inferred columns.
+  bool stated = false;
+
+  // Whether it is that field, or took its place.
+  bool Continues(FieldId earlier) const;
+
+  // By what an Iceberg schema has: the id, the name, the type and `required`.
+  bool operator==(const Field& other) const;
 };
 
 // Calls `visit` for each field and all those nested in it, parents first.
@@ -89,6 +103,12 @@ inline constexpr FieldId kLastSystemFieldId{31};
 inline constexpr size_t kMaxFields = 2000;
 inline constexpr size_t kMaxNesting = 32;
 
+// Throws kInvalid for a repeated or reserved name, and kOverLimit.
+void CheckColumns(const std::vector<Field>& columns);
+
+// Gives the field and those nested in it the ids after `last_id`.
+void NumberAfresh(Field& field, FieldId& last_id);
+
 class Schema;
 using SchemaPtr = std::shared_ptr<const Schema>;
 
@@ -98,7 +118,7 @@ class Schema {
   // `columns` are the user's. No field of this table has ever had an id above `last_id`.
   Schema(std::vector<Field> columns, FieldId last_id);
 
-  // Numbers `columns` afresh. Throws kInvalid for a repeated or reserved name, and kOverLimit.
+  // Checks `columns` and numbers them afresh.
   static SchemaPtr Declare(std::vector<Field> columns);
 
   const std::vector<Field>& columns() const { return columns_; }
@@ -109,14 +129,22 @@ class Schema {
     return static_cast<int>(columns_.size()) + static_cast<int>(column);
   }
 
+  // Every change of a table's columns raises it, so it also tells which of two schemas is later.
   FieldId last_id() const { return last_id_; }
 
   // fields() as Arrow types, each with its id under "PARQUET:field_id".
   const std::shared_ptr<arrow::Schema>& arrow() const { return arrow_; }
 
-  // Whether every field of `older` is still here under its id, so that rows written with it need
-  // only nulls for the fields added since.
+  // Whether every field of `older` is still here under its id, though it may have been promoted.
+  bool HasFieldsOf(const Schema& older) const;
+
+  // Whether they are also stored as they were, so that rows written with it need only nulls for the
+  // fields added since.
   bool Extends(const Schema& older) const;
+
+  // Whether a field of `older` has another id here. If none has, an Iceberg engine can read a file
+  // of `older` under this schema.
+  bool ReplacesFieldsOf(const Schema& older) const;
 
   bool operator==(const Schema& other) const { return columns_ == other.columns_; }
 

@@ -96,6 +96,32 @@ Type TypeFromJson(const json& source, const json& logical_types) {
   return type;
 }
 
+// {"<field id>": {"former-ids": [...], "aliases": [...], "stated": true}, ...}
+json PastsToJson(const Schema& schema) {
+  json pasts = json::object();
+  VisitFields(schema.columns(), [&](const Field& field) {
+    json past = json::object();
+    for (const FieldId id : field.former_ids) past["former-ids"].push_back(id.value());
+    if (!field.aliases.empty()) past["aliases"] = field.aliases;
+    if (field.stated) past["stated"] = true;
+    if (!past.empty()) pasts[std::to_string(field.id.value())] = std::move(past);
+  });
+  return pasts;
+}
+
+void ReadPasts(const json& pasts, std::vector<Field>& fields) {
+  for (Field& field : fields) {
+    ReadPasts(pasts, field.type.children);
+    const auto past = pasts.find(std::to_string(field.id.value()));
+    if (past == pasts.end()) continue;
+    for (const json& id : past->value("former-ids", json::array())) {
+      field.former_ids.emplace_back(id.get<int32_t>());
+    }
+    field.aliases = past->value("aliases", field.aliases);
+    field.stated = past->value("stated", false);
+  }
+}
+
 }  // namespace
 
 json ToIcebergJson(const Schema& schema) { return StructToJson(schema.fields()); }
@@ -122,17 +148,21 @@ SchemaPtr SchemaFromIcebergJson(const json& fields, const json& logical_types, F
 }
 
 std::string SerializeSchema(const Schema& schema) {
-  return json{{"columns", StructToJson(schema.columns())},
-              {"logical-types", LogicalTypesToJson(schema)},
-              {"last-id", schema.last_id().value()}}
-      .dump();
+  json stored = {{"columns", StructToJson(schema.columns())},
+                 {"logical-types", LogicalTypesToJson(schema)},
+                 {"last-id", schema.last_id().value()}};
+  if (json pasts = PastsToJson(schema); !pasts.empty()) stored["pasts"] = std::move(pasts);
+  return stored.dump();
 }
 
 SchemaPtr ParseSchema(std::string_view text) {
   try {
     const json stored = json::parse(text);
-    return SchemaFromIcebergJson(stored.at("columns"), stored.at("logical-types"),
-                                 FieldId(stored.at("last-id").get<int32_t>()));
+    std::vector<Field> columns =
+        TypeFromJson(stored.at("columns"), stored.at("logical-types")).children;
+    if (stored.contains("pasts")) ReadPasts(stored.at("pasts"), columns);
+    return std::make_shared<const Schema>(std::move(columns),
+                                          FieldId(stored.at("last-id").get<int32_t>()));
   } catch (const json::exception& error) {
     throw Error(ErrorKind::kCorrupt, "a stored schema is damaged: {}", error.what());
   }

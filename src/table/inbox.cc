@@ -31,7 +31,8 @@ void Inbox::Add(Version version, Timestamp time, log::Entry entry) {
   const std::scoped_lock lock(mutex_);
   last_write_ = version;
   (log::RemovesRows(entry) ? last_removal_ : last_insert_) = version;
-  if (last_removal_ == last_insert_) last_update_ = version;
+  if (last_removal_ == last_insert_ || entry.kind == log::EntryKind::kReparse)
+    last_update_ = version;
   waiting_bytes_ += WeightOf(entry);
   writes_.push_back({version, time, std::move(entry), std::move(overhead)});
 }
@@ -90,13 +91,16 @@ void Inbox::DecodeThrough(Version version) {
   }
 }
 
+// REPARSE starts a step, so that it finds every row in the contents. A change of columns ends one,
+// so that a key index can be made again for them.
 std::vector<const Write*> Inbox::NextStep(Version limit) const {
   std::vector<const Write*> step;
   size_t bytes = 0;
   for (const Write& write : writes_) {
     if (write.version > limit) break;
-    if (bytes >= kStepBytes && write.version != step.back()->version) break;
-    bytes += WeightOf(write.entry);
+    const bool ends = bytes >= kStepBytes || write.entry.kind == log::EntryKind::kReparse;
+    if (ends && !step.empty() && write.version != step.back()->version) break;
+    bytes += write.entry.kind == log::EntryKind::kEvolve ? kStepBytes : WeightOf(write.entry);
     step.push_back(&write);
   }
   return step;

@@ -47,10 +47,15 @@ void PendingParts::Add(UserRows rows, std::optional<PartitionId> partition) {
   if (open_bytes_ >= kPartBytes) Close();
 }
 
-void PendingParts::Add(const codec::RecordBatch& records) {
+void PendingParts::Add(const codec::RecordBatch& records, std::optional<PartitionId> partition) {
   records.RequireNoGaps();
   Close();
-  AddPart(WritePart::Kind::kRecords, records.header().record_count, records.wire(), nullptr, {});
+  AddPart(WritePart::Kind::kRecords, records.header().record_count, records.wire(), nullptr,
+          partition);
+}
+
+void PendingParts::AddPlaced(Buffer records, PartitionId partition) {
+  AddPart(WritePart::Kind::kRecords, 1, std::move(records), nullptr, partition);
 }
 
 void PendingParts::Close() {

@@ -30,7 +30,10 @@ class PendingParts {
   size_t memory_bytes() const { return open_bytes_ + inline_bytes_; }
 
   void Add(UserRows rows, std::optional<PartitionId> partition = std::nullopt);
-  void Add(const codec::RecordBatch& records);
+  void Add(const codec::RecordBatch& records, std::optional<PartitionId> partition);
+
+  // A batch whose records have their offsets already. It counts as one row.
+  void AddPlaced(Buffer records, PartitionId partition);
 
   // A row of a part that Closed() has given.
   void Skip(int64_t row);

@@ -20,7 +20,11 @@ class PendingWrite {
 
   const TablePtr& table() const { return table_; }
   PendingParts& parts() { return parts_; }
-  size_t memory_bytes() const { return parts_.memory_bytes(); }
+  PendingParts& reparsed() { return reparsed_; }
+  size_t memory_bytes() const { return parts_.memory_bytes() + reparsed_.memory_bytes(); }
+
+  // As PendingParts::Spill().
+  void Spill(bool in_turn);
 
   // These are as Transaction describes them. `read_at` is its version.
   void Insert(const SchemaPtr& schema, const Batch& rows);
@@ -35,7 +39,7 @@ class PendingWrite {
   bool needs_validation() const { return first_delete_ || !read_keys_.empty(); }
   void Validate(OnDeletedRow on_deleted_row);
 
-  // Throws kConflict if a column that it wrote has been widened meanwhile.
+  // Throws kConflict if a column that it wrote has been dropped or widened meanwhile.
   void AddEntries(std::vector<log::Entry>& entries);
 
  private:
@@ -50,6 +54,7 @@ class PendingWrite {
     size_t sorted_ = 0;
   };
 
+  void RequireColumnsKept(const Schema& columns);
   Scan ReadPlain(const Pin& pin);
   Scan ReadKeyed(const Pin& pin);
 
@@ -59,6 +64,7 @@ class PendingWrite {
 
   bool truncates_ = false;
   PendingParts parts_;
+  PendingParts reparsed_;
 
   // Committed rows.
   RowIds deleted_;

@@ -8,8 +8,35 @@
 #include "table/batches.h"
 #include "table/changes.h"
 #include "table/history.h"
+#include "table/stored_records.h"
 
 namespace weir::table {
+namespace {
+
+// Rising ids as runs, which is how they mostly come.
+std::function<std::vector<RowId>()> PackIds(std::span<const RowId> rows) {
+  std::vector<std::pair<RowId, RowId>> runs;
+  for (const RowId row : rows) {
+    if (runs.empty() || runs.back().second != row) runs.emplace_back(row, row);
+    ++runs.back().second;
+  }
+  return [runs = std::move(runs)] {
+    std::vector<RowId> unpacked;
+    for (auto [row, end] : runs) {
+      for (; row < end; ++row) unpacked.push_back(row);
+    }
+    return unpacked;
+  };
+}
+
+// Whether SQL wrote them while the table was raw, and its format changed before they committed.
+bool WereWrittenRaw(const Schema& written, const codec::DecoderState& state) {
+  return std::ranges::any_of(state.earlier, [&](const codec::Layout& layout) {
+    return layout.format == codec::Format::kRaw && layout.schema->last_id() == written.last_id();
+  });
+}
+
+}  // namespace
 
 codec::Decoder& PlainStep::decoder() {
   if (!decoder_) {
@@ -23,12 +50,28 @@ void PlainStep::AddRecords(const codec::RecordBatch& records, const codec::Origi
 }
 
 void PlainStep::AddRows(const UserRows& rows, const codec::Origin& origin, Timestamp time) {
-  if (!rows.has_envelopes()) return decoder().AddRows(rows.rows, rows.schema, origin, time);
-  decoder().Finish();
-  updated_ = &rows;
-  first_updated_ = origin.first_offset;
-  decoder().AddRows(rows.UserColumns(), rows.schema, origin, time);
+  if (rows.has_envelopes()) {
+    decoder().Finish();
+    updated_ = &rows;
+    first_updated_ = origin.first_offset;
+  }
+  if (WereWrittenRaw(*rows.schema, decoding().decoder)) {
+    AddFormerlyRaw(rows, origin, time);
+  } else {
+    decoder().AddRows(updated_ != nullptr ? rows.UserColumns() : rows.rows, rows.schema, origin,
+                      time);
+  }
   updated_ = nullptr;
+}
+
+void PlainStep::AddFormerlyRaw(const UserRows& rows, const codec::Origin& origin, Timestamp time) {
+  FinishDecoder();
+  const codec::Layout& layout = decoding().LayoutOf(Side::kRows);
+  codec::Decoder raw({.layout = {codec::Format::kRaw, rows.schema}},
+                     [&](const codec::Decoded& made) {
+                       Receive({made.side, layout, codec::Conform(made.rows, made.layout, layout)});
+                     });
+  raw.AddRows(rows.UserColumns(), rows.schema, origin, time);
 }
 
 void PlainStep::Receive(codec::Decoded decoded) {
@@ -64,6 +107,41 @@ void PlainStep::Truncate(const Write& write) {
   RemoveRows({Side::kRows});
 }
 
+void PlainStep::Reparse(const Write& write, std::span<const codec::RecordBatch> batches) {
+  Settle();
+  const auto id_of = [&](const codec::RecordBatch& batch, const codec::Record& record) {
+    return MakeRowId(write.entry.partition, batch.header().base_offset + record.offset_delta);
+  };
+  std::vector<RowId> rows;
+  for (const codec::RecordBatch& batch : batches) {
+    codec::RecordReader reader(batch);
+    while (const codec::Record* record = reader.Next()) rows.push_back(id_of(batch, *record));
+  }
+  std::ranges::sort(rows);
+
+  std::vector<bool> live(rows.size());
+  for (const size_t place : RecordAll(rows, [&](size_t) -> const Write& { return write; })) {
+    live[place] = true;
+  }
+  for (const Piece& piece : base().pieces[Side::kErrors]) {
+    for (const RowLocator::Found& found : piece.Find(rows)) live[found.index] = true;
+  }
+  RemoveRows({.side = Side::kRows, .unpack_rows = PackIds(rows)});
+  Remove({.side = Side::kErrors, .unrecorded = write.version, .unpack_rows = PackIds(rows)});
+
+  for (const codec::RecordBatch& batch : batches) {
+    codec::RecordBatchBuilder kept;
+    codec::RecordReader reader(batch);
+    while (const codec::Record* record = reader.Next()) {
+      if (live[std::ranges::lower_bound(rows, id_of(batch, *record)) - rows.begin()])
+        kept.Add(*record);
+    }
+    if (kept.record_count() == 0) continue;
+    AddRecords(ToRecords(std::move(kept)),
+               {write.entry.partition, batch.header().base_offset, write.version});
+  }
+}
+
 void PlainStep::Settle() {
   FinishDecoder();
   if (!deleted_.empty()) RecordDeleted();
@@ -83,16 +161,25 @@ void PlainStep::RecordDeleted() {
   std::vector<RowId> rows(deleted.size());
   std::ranges::transform(deleted, rows.begin(), &Deleted::row);
 
+  RecordAll(rows, [&](size_t place) -> const Write& { return *deleted[place].by; });
+  RemoveRows({Side::kRows, std::move(rows)});
+}
+
+std::vector<size_t> PlainStep::RecordAll(std::span<const RowId> rows,
+                                         const std::function<const Write&(size_t)>& writes) {
+  std::vector<size_t> places;
   for (const Piece& piece : LivePieces()) {
-    const std::vector<RowLocator::Found> found = piece.Find(rows);
-    std::vector<int64_t> positions(found.size());
-    std::ranges::transform(found, positions.begin(), &RowLocator::Found::position);
-    auto next = found.begin();
+    size_t next = places.size();
+    std::vector<int64_t> positions;
+    for (const RowLocator::Found& found : piece.Find(rows)) {
+      positions.push_back(found.position);
+      places.push_back(found.index);
+    }
     for (const Source& source : Pick(piece, positions)) {
-      Record(source, [&]() -> const Write& { return *deleted[next++->index].by; });
+      Record(source, [&]() -> const Write& { return writes(places[next++]); });
     }
   }
-  RemoveRows({Side::kRows, std::move(rows)});
+  return places;
 }
 
 void PlainStep::Record(const Source& rows, const std::function<const Write&()>& writes) {

@@ -26,12 +26,19 @@ class PlainStep final : public Step {
   void AddRows(const UserRows& rows, const codec::Origin& origin, Timestamp time) override;
   void Delete(const Write& write, std::vector<RowId> rows) override;
   void Truncate(const Write& write) override;
+  void Reparse(const Write& write, std::span<const codec::RecordBatch> batches) override;
   void Settle() override;
 
   codec::Decoder& decoder();
   void Receive(codec::Decoded decoded);
   void FinishDecoder();
+  void AddFormerlyRaw(const UserRows& rows, const codec::Origin& origin, Timestamp time);
   void RecordDeleted();
+
+  // Copies those of `rows`, which rise, that are live, and returns their places among them.
+  // `writes` says which removed the one at a place.
+  std::vector<size_t> RecordAll(std::span<const RowId> rows,
+                                const std::function<const Write&(size_t)>& writes);
 
   // `writes` says which removed each of the source's rows, in turn.
   void Record(const Source& rows, const std::function<const Write&()>& writes);

@@ -29,6 +29,7 @@ struct StepTarget {
   Context& context;
   Contents& contents;
   PerSide<DataFiles>& data_files;
+  std::shared_ptr<const TableDefinition> definition;  // The newest.
 };
 
 class Step {
@@ -47,6 +48,9 @@ class Step {
   virtual void Delete(const Write& write, std::vector<RowId> rows) = 0;
   virtual void Truncate(const Write& write) = 0;
 
+  // Only a plain table is given records to decode again. Each batch has its base offset.
+  virtual void Reparse(const Write& /*write*/, std::span<const codec::RecordBatch> /*batches*/) {}
+
   // Hands on all that it holds back, and brings decoding() up to date. More writes may follow.
   virtual void Settle() = 0;
 
@@ -63,11 +67,15 @@ class Step {
  private:
   void Decode(const Write& write);
   void DecodeParts(const Write& write, const Buffer& payload);
+  void DecodeAgain(const Write& write, const Buffer& payload);
+  void Evolve(log::EntryKind kind, std::string_view payload);
+  Buffer BytesOf(const WritePart& part) const;
   void TrySpill();
   void Spill();
 
   const StepTarget target_;
   const std::shared_ptr<const State> base_;
+  std::span<const Write* const> writes_;
   Decoding decoding_;
   Addition addition_;
   size_t added_bytes_ = 0;

@@ -22,8 +22,13 @@
 #include "table/scan.h"
 #include "table/store.h"
 
+namespace weir {
+struct SchemaChange;
+}
+
 namespace weir::table {
 
+class Evolution;
 class PendingWrite;
 
 // What a commit does about a row that it deletes by its id, and that another has deleted first.
@@ -84,9 +89,19 @@ class Transaction {
   // fails the commit.
   void AlterTable(const TablePtr& table, std::function<void(TableDefinition&)> change);
 
-  // Appends optional columns to a table whose columns are declared, and gives them their ids. They
-  // can be read and written once it has committed.
+  // These change how a table's records become rows, once the transaction has committed. They return
+  // the columns that it would then have. See table/evolution.h for what they refuse.
+  SchemaPtr ChangeColumn(const TablePtr& table, const SchemaChange& change);
+  SchemaPtr ChangeFormat(const TablePtr& table, codec::Format format);
   void AddColumns(const TablePtr& table, std::vector<Field> columns);
+
+  // With the changes that it has made of them.
+  SchemaPtr ColumnsOf(const TablePtr& table);
+
+  // For a transaction in which queries are only bound, to learn what other columns would do to
+  // them.
+  void SupposeColumns(TableId table, SchemaPtr columns);
+  SchemaPtr SupposedColumns(TableId table) const;  // Null: its own.
 
   // `rows` has the user's columns of `schema`, which is from one of the table's layouts. On a keyed
   // table each is a kUpsert. On a plain one, rows that replace others may go on with the
@@ -95,7 +110,12 @@ class Transaction {
   void Insert(const TablePtr& table, const SchemaPtr& schema, const Batch& rows);
 
   // Records to decode as if they had been produced. Read() does not show them.
-  void InsertRecords(const TablePtr& table, const codec::RecordBatch& records);
+  void InsertRecords(const TablePtr& table, const codec::RecordBatch& records,
+                     std::optional<PartitionId> partition = std::nullopt);
+
+  // Records that a plain table has at their offsets, to decode again in place of their rows. Any
+  // that have been deleted by the commit stay so. Read() does not show the new rows.
+  void Reparse(const TablePtr& table, PartitionId partition, Buffer records);
 
   // Of a keyed table, to take effect in order. Throws kInvalid for a null in a key.
   void Change(const TablePtr& table, const codec::Changes& changes, Basis basis = Basis::kBlind);
@@ -131,12 +151,14 @@ class Transaction {
 
   void Redefine(Redefinition redefinition);
   std::shared_ptr<const Definitions> Overlay(const std::shared_ptr<const Definitions>& base) const;
+  Evolution& EvolutionOf(const TablePtr& table);
   PendingWrite& WriteTo(const TablePtr& table);
   void RequireWritable(const Table& table) const;
   void CountDeleted(size_t rows);
   std::set<TableId> TablesToClose() const;
   size_t MemoryBytes() const;
   void SpillIfLarge();
+  int64_t AddAlterations(std::vector<log::Entry>& entries, std::vector<log::Entry>& last);
   std::vector<log::Entry> MakeEntries();
 
   Store& store_;
@@ -150,6 +172,8 @@ class Transaction {
   std::map<TableId, std::unique_ptr<PendingWrite>> writes_;
   size_t deleted_rows_ = 0;
   std::map<TablePtr, std::vector<std::function<void(TableDefinition&)>>> alterations_;
+  std::map<TableId, std::unique_ptr<Evolution>> evolutions_;
+  std::map<TableId, SchemaPtr> supposed_;
   std::vector<log::Entry> state_entries_;
   std::multimap<TableId, std::function<void()>> finishes_;
   bool acts_as_owner_ = false;

@@ -9,11 +9,13 @@
 #include <duckdb/transaction/transaction_manager.hpp>
 
 #include "base/text.h"
+#include "sql/duck/alter.h"
 #include "sql/duck/ddl.h"
 #include "sql/duck/entries.h"
 #include "sql/duck/failures.h"
 #include "sql/duck/macros.h"
 #include "sql/duck/reading.h"
+#include "sql/duck/tag_reads.h"
 #include "sql/duck/writes.h"
 #include "sql/names.h"
 
@@ -39,6 +41,21 @@ bool IsRelation(CatalogType type) {
 
 [[noreturn]] void Refuse(std::string_view what) { Raise(NotSupported(what)); }
 
+// `entry`, unless the transaction supposes other columns for its table.
+CatalogEntry* AsSupposed(ClientContext& context, CatalogEntry* entry, std::optional<Version> at) {
+  auto* stored = dynamic_cast<TableEntry*>(entry);
+  if (stored == nullptr) return entry;
+  Scope& scope = Scope::Of(context);
+  ScanBinding rows;
+  rows.origin = {stored->table(), stored->side(), at};
+  rows.scan = SupposedRows(scope, *rows.origin);
+  if (rows.scan == nullptr) return entry;
+  return scope.Remember(fmt::format("supposed{}{}", '\0', fmt::ptr(entry)), [&] {
+    SchemaPtr columns = ShownColumns(scope, *rows.origin, rows.scan->layout.schema);
+    return Scope::EntryPtr(make_uniq<TableEntry>(stored->schema, std::move(columns), rows));
+  });
+}
+
 class SchemaEntry final : public SchemaCatalogEntry {
  public:
   SchemaEntry(duckdb::Catalog& parent, duckdb::CreateSchemaInfo& info)
@@ -52,8 +69,11 @@ class SchemaEntry final : public SchemaCatalogEntry {
       if (!IsRelation(lookup.GetCatalogType())) {
         return FindMacro(context, *this, lookup.GetEntryName(), lookup.GetCatalogType());
       }
-      return FindEntry(context, *this, lookup.GetEntryName(),
-                       VersionOf(context, lookup.GetAtClause()));
+      if (const std::optional<std::string> tag = TagIn(lookup.GetAtClause())) {
+        return FindTaggedEntry(context, *this, lookup.GetEntryName(), *tag);
+      }
+      const std::optional<Version> at = VersionOf(context, lookup.GetAtClause());
+      return AsSupposed(context, FindEntry(context, *this, lookup.GetEntryName(), at), at);
     });
   }
 
@@ -98,9 +118,7 @@ class SchemaEntry final : public SchemaCatalogEntry {
   }
 
   void Alter(CatalogTransaction transaction, duckdb::AlterInfo& info) override {
-    const duckdb::AddColumnInfo* added = AddedColumn(info);
-    if (added == nullptr) Refuse("this ALTER or COMMENT");
-    Raising([&] { AddColumn(Scope::Of(transaction.GetContext()), name, *added); });
+    Raising([&] { duck::Alter(transaction.GetContext(), name, info); });
   }
 
   Created CreateIndex(CatalogTransaction, duckdb::CreateIndexInfo&,

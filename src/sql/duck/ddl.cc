@@ -7,7 +7,6 @@
 
 #include "base/text.h"
 #include "queue/backfill.h"
-#include "sql/duck/allowed.h"
 #include "sql/duck/types.h"
 #include "sql/names.h"
 #include "table/table.h"
@@ -140,31 +139,6 @@ table::TablePtr CreateTable(Scope& scope, const std::string& schema,
   table::TablePtr follower = Create(scope.writer(), std::move(definition));
   queue::Backfill(*scope.services().queue, scope.writer(), source, follower);
   return follower;
-}
-
-const duckdb::AddColumnInfo* AddedColumn(const duckdb::AlterInfo& info) {
-  if (info.type != duckdb::AlterType::ALTER_TABLE) return nullptr;
-  const bool adds =
-      info.Cast<duckdb::AlterTableInfo>().alter_table_type == duckdb::AlterTableType::ADD_COLUMN;
-  return adds ? &info.Cast<duckdb::AddColumnInfo>() : nullptr;
-}
-
-void AddColumn(Scope& scope, const std::string& schema, const duckdb::AddColumnInfo& info) {
-  table::Transaction& transaction = scope.writer();
-  const table::TablePtr table = transaction.definitions()->FindTable({schema, info.name});
-  if (table == nullptr) throw Failure(kWrongObjectType, "\"{}\" is not a table", info.name);
-  const auto definition = table->definition();
-  if (!definition->owner.empty()) definition->RequireWritable();
-  if (definition->declared == nullptr) {
-    throw Failure(kWrongObjectType, "{} takes its columns from its records", table->name());
-  }
-  const duckdb::ColumnDefinition& column = info.new_column;
-  RequirePlain(column);
-  if (!FindColumn(definition->declared->columns(), column.Name())) {
-    transaction.AddColumns(table, {{.name = column.Name(), .type = ColumnType(column.Type())}});
-  } else if (!info.if_column_not_exists) {
-    throw Failure(kDuplicateColumn, "{} already has a column \"{}\"", table->name(), column.Name());
-  }
 }
 
 void CreateView(Scope& scope, const std::string& schema, const duckdb::CreateViewInfo& info) {

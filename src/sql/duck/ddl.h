@@ -1,4 +1,4 @@
-// CREATE, ALTER and DROP, from DuckDB's description of them to the statement's transaction.
+// CREATE and DROP, from DuckDB's description of them to the statement's transaction.
 //
 // They throw Errors, for the caller to raise.
 #pragma once
@@ -22,10 +22,6 @@ void DropSchema(Scope& scope, const duckdb::DropInfo& info);
 table::TablePtr CreateTable(Scope& scope, const std::string& schema,
                             const duckdb::CreateTableInfo& info);
 void CreateView(Scope& scope, const std::string& schema, const duckdb::CreateViewInfo& info);
-
-// Null unless it is ALTER TABLE ... ADD COLUMN.
-const duckdb::AddColumnInfo* AddedColumn(const duckdb::AlterInfo& info);
-void AddColumn(Scope& scope, const std::string& schema, const duckdb::AddColumnInfo& info);
 
 // A table or a view.
 void Drop(Scope& scope, const TableName& name, CatalogType type, bool cascade = false);

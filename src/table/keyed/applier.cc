@@ -6,9 +6,36 @@
 #include <memory_resource>
 #include <unordered_map>
 
+#include "codec/widening.h"
 #include "table/batches.h"
+#include "table/entries.h"
 
 namespace weir::table {
+namespace {
+
+// For what SQL wrote just before a column was dropped or widened.
+codec::Changes ConformChanges(const codec::Changes& changes, const Schema& schema) {
+  const std::vector<Field>& before = changes.schema->columns();
+  codec::Changes conformed{.schema = std::make_shared<const Schema>(schema),
+                           .kinds = changes.kinds};
+  const Batch whole = codec::Conform(Project(*changes.rows, changes.schema->arrow()),
+                                     {codec::Format::kJson, changes.schema},
+                                     {codec::Format::kJson, conformed.schema});
+  conformed.rows = UserRows{conformed.schema, whole}.UserColumns();
+
+  const size_t width = schema.columns().size();
+  conformed.present.resize(changes.kinds.size() * width);
+  for (size_t from = 0; from < before.size(); ++from) {
+    const Field* successor = codec::FindSuccessor(schema.columns(), before[from]);
+    for (size_t row = 0; successor != nullptr && row < changes.kinds.size(); ++row) {
+      conformed.present[(row * width) + (successor - schema.columns().data())] =
+          changes.present.empty() || changes.present[(row * before.size()) + from];
+    }
+  }
+  return conformed;
+}
+
+}  // namespace
 
 // One batch. Each key that it touches is read once at the start and written once at the end.
 class Applier::Run {
@@ -236,6 +263,9 @@ class Applier::Run {
 
 void Applier::Apply(const codec::Changes& changes, const Schema& schema, Version version,
                     Timestamp time) {
+  if (!codec::KeepsResiduals(*changes.schema, schema)) {
+    return Apply(ConformChanges(changes, schema), schema, version, time);
+  }
   Run(*this, changes, schema).ApplyAll(version, time);
 }
 

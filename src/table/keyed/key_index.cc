@@ -24,6 +24,39 @@ void VisitKeyed(const KeyDefinition& definition, const State& state, Side side,
   });
 }
 
+// The `last_id` of the last schema whose entries are of no use under this state's. Zero: none.
+FieldId LastOutdated(const State& state) {
+  const std::vector<codec::Layout>& earlier = state.decoding->decoder.earlier;
+  return earlier.empty() ? FieldId() : earlier.back().schema->last_id();
+}
+
+// What follows the version in a label.
+std::string LabelEnding(const State& state) {
+  return LastOutdated(state) == FieldId() ? "" : fmt::format("/{}", LastOutdated(state));
+}
+
+std::string LabelOf(const State& state) {
+  return fmt::to_string(state.version) + LabelEnding(state);
+}
+
+std::optional<int64_t> VersionIn(std::string_view label, const State& state) {
+  const size_t end = std::min(label.find('/'), label.size());
+  return label.substr(end) == LabelEnding(state) ? ParseInteger(label.substr(0, end))
+                                                 : std::nullopt;
+}
+
+void RequireReadable(const State& state, const Schema& schema) {
+  const Schema& current = *state.LayoutOf(Side::kRows).schema;
+  if (schema.last_id() == current.last_id()) return;
+  const bool is_later = schema.last_id() > current.last_id();
+  if (is_later ? schema.Extends(current)
+               : schema.last_id() > LastOutdated(state) &&
+                     (current.Extends(schema) || !current.HasFieldsOf(schema))) {
+    return;
+  }
+  throw Error(ErrorKind::kConflict, "the table's columns changed meanwhile; try again");
+}
+
 }  // namespace
 
 std::string KeyIndex::NameOf(TableId table) { return fmt::format("table/{:016x}", table.value()); }
@@ -38,7 +71,7 @@ void KeyIndex::Open() {
   damaged_ = false;
   std::unique_ptr<kv::Map> map = context_.state.Open(name_);
   const auto state = contents_.Current();
-  const std::optional<int64_t> label = ParseInteger(map->label());
+  const std::optional<int64_t> label = VersionIn(map->label(), *state);
   Version saved(label.value_or(0));
   if (!label || saved > state->flushed || saved < state->history_start) {
     map->Clear();
@@ -47,7 +80,7 @@ void KeyIndex::Open() {
   if (saved < state->version) {
     try {
       CatchUp(*map, *state, saved);
-      if (state->version == state->flushed) map->MakeCut()->Save(fmt::to_string(state->version));
+      if (state->version == state->flushed) map->MakeCut()->Save(LabelOf(*state));
     } catch (const Error& error) {
       damaged_ = error.kind() == ErrorKind::kCorrupt;
       throw;
@@ -95,9 +128,10 @@ void KeyIndex::Change(const std::function<void(kv::Map&)>& change) {
   for (bool may_retry = true;; may_retry = false) {
     try {
       Open();
+      const FieldId outdated = LastOutdated(*contents_.Current());
       change(*map_);
-      contents_.SetIndexBytes(map_->buffered_bytes());
-      return;
+      if (LastOutdated(*contents_.Current()) != outdated) return Close(false);
+      return contents_.SetIndexBytes(map_->buffered_bytes());
     } catch (const Error& error) {
       const bool damaged = error.kind() == ErrorKind::kCorrupt;
       Close(damaged);
@@ -135,13 +169,14 @@ std::shared_ptr<const State> KeyIndex::Freeze() {
   auto state = contents_.Freeze();
   if (map_) cut_ = map_->MakeCut();
   cut_version_ = state->version;
+  cut_label_ = LabelOf(*state);
   return state;
 }
 
 void KeyIndex::SaveThrough(Version flushed) {
   const std::scoped_lock lock(cut_mutex_);
   if (!cut_ || cut_version_ > flushed) return;
-  cut_->Save(fmt::to_string(cut_version_));
+  cut_->Save(cut_label_);
   cut_.reset();
   contents_.SetIndexBytes(map_->buffered_bytes());
 }
@@ -155,9 +190,10 @@ void KeyIndex::VisitRemoved(
              RemovedRows(state, {.through = version}, {.after = version}), visit);
 }
 
-void KeyIndex::Get(std::span<const std::string_view> keys, Version version,
+void KeyIndex::Get(std::span<const std::string_view> keys, Version version, const Schema& schema,
                    const std::function<void(size_t, std::string_view)>& visit) {
   WithMap([&](const kv::Map& map, const State& state) {
+    RequireReadable(state, schema);
     std::string bytes;
     if (version >= state.version && keys.size() == 1) {
       if (const auto entry = map.Get(keys[0], bytes)) visit(0, *entry);
@@ -185,9 +221,11 @@ void KeyIndex::Get(std::span<const std::string_view> keys, Version version,
   });
 }
 
-bool KeyIndex::Scan(std::string_view from, std::string_view limit, Version version, size_t max_rows,
+bool KeyIndex::Scan(std::string_view from, std::string_view limit, Version version,
+                    const Schema& schema, size_t max_rows,
                     const std::function<void(const Entry&)>& visit) {
   const auto rows = WithMap([&](const kv::Map& map, const State& state) {
+    RequireReadable(state, schema);
     std::map<std::string, std::string> found;
     map.Scan(from, limit, [&](std::string_view key, std::string_view bytes) {
       const Entry entry = Entry::Parse(bytes);

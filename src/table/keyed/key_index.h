@@ -2,6 +2,7 @@
 //
 // It is saved after each flush, labelled with the flushed version, since recovery decodes from
 // there. If it is missing, behind or in doubt when first needed, the lake brings it up to date.
+// An entry's cells go by place, so it is made anew after a column is dropped or rewritten.
 // Thread-safe.
 #pragma once
 
@@ -38,13 +39,14 @@ class KeyIndex {
   void SaveThrough(Version flushed);
 
   // Visits the entry that each key had at `version`, which is decoded. Fences are the newest ones.
-  void Get(std::span<const std::string_view> keys, Version version,
+  // This and Scan() throw kConflict unless the entries can be read under `schema`.
+  void Get(std::span<const std::string_view> keys, Version version, const Schema& schema,
            const std::function<void(size_t, std::string_view)>& visit);
 
   // Visits, in order, the rows at `version` with keys in [from, limit). False, and none are
   // visited, if there are more than `max_rows`.
-  bool Scan(std::string_view from, std::string_view limit, Version version, size_t max_rows,
-            const std::function<void(const Entry&)>& visit);
+  bool Scan(std::string_view from, std::string_view limit, Version version, const Schema& schema,
+            size_t max_rows, const std::function<void(const Entry&)>& visit);
 
   // Whether the row of one of these keys has been written or removed after the version beside it.
   bool AnyChanged(std::span<const std::string_view> keys, std::span<const Version> versions);
@@ -81,6 +83,7 @@ class KeyIndex {
   std::mutex cut_mutex_;
   std::unique_ptr<kv::Map::Cut> cut_;
   Version cut_version_;
+  std::string cut_label_;
 };
 
 }  // namespace weir::table

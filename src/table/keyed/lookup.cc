@@ -31,7 +31,7 @@ std::vector<std::string> EncodeKeys(const Lookup& lookup, const arrow::RecordBat
 Batch Lookup::OfKeys(const arrow::RecordBatch& keys) const {
   const std::vector<std::string> encoded = EncodeKeys(*this, keys);
   std::vector<std::string> entries(encoded.size());
-  index.Get(std::vector<std::string_view>(encoded.begin(), encoded.end()), version,
+  index.Get(std::vector<std::string_view>(encoded.begin(), encoded.end()), version, schema,
             [&](size_t place, std::string_view entry) { entries[place] = entry; });
 
   EntryBatchBuilder rows(schema, fields);
@@ -50,8 +50,8 @@ Batch Lookup::OfRange(const arrow::RecordBatch& bounds, size_t max_rows) const {
   const std::string limit = ends[1] + '\x7f';
   EntryBatchBuilder rows(schema, fields);
   if (ends[0] >= limit) return rows.Finish();
-  const bool fits =
-      index.Scan(ends[0], limit, version, max_rows, [&](const Entry& entry) { rows.Add(entry); });
+  const bool fits = index.Scan(ends[0], limit, version, schema, max_rows,
+                               [&](const Entry& entry) { rows.Add(entry); });
   return fits ? rows.Finish() : nullptr;
 }
 

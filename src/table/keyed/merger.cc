@@ -10,12 +10,8 @@ namespace {
 
 using codec::ChangeKind;
 
-constexpr Cell kUsual = kFalseCell;
-
 // The stamp of a value that was cleared at the row's own sequence.
 constexpr Cell kSameAsRow = kTrueCell;
-
-constexpr size_t kNoteCellsBeforeStamps = 3;
 
 // Each change copies the whole list.
 constexpr size_t kMaxCollectedBytes = 4_MiB;
@@ -76,7 +72,7 @@ void Merger::Load(const Entry* stored) {
 
   SplitCells(stored != nullptr ? stored->note : "", 0, scratch_);
   const auto noted = [&](size_t place, Cell usual) {
-    return place < scratch_.size() && scratch_[place] != kUsual ? scratch_[place] : usual;
+    return place < scratch_.size() && scratch_[place] != kUsualStamp ? scratch_[place] : usual;
   };
   fence_ = noted(0, kNullCell);
   lowest_ = noted(1, SequenceOf(row_));
@@ -266,7 +262,7 @@ void Merger::WriteNote() {
   note_out_.clear();
   size_t needed = 0;
   const auto note = [&](Cell cell, bool usual) {
-    note_out_ += usual ? kUsual : cell;
+    note_out_ += usual ? kUsualStamp : cell;
     if (!usual) needed = note_out_.size();
   };
   const bool keeps_range = engine_ == MergeEngine::kFirstRow || engine_ == MergeEngine::kAggregate;

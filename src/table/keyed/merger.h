@@ -21,6 +21,9 @@
 
 namespace weir::table {
 
+inline constexpr Cell kUsualStamp = kFalseCell;
+inline constexpr size_t kNoteCellsBeforeStamps = 3;
+
 struct RowChange {
   codec::ChangeKind kind = codec::ChangeKind::kUpsert;
   Cells cells;

@@ -57,7 +57,7 @@ void Preview::GetMany(std::span<const std::string_view> keys, const Found& found
     }
   }
   if (index_ == nullptr || committed.empty()) return;
-  index_->Get(committed, version_,
+  index_->Get(committed, version_, *layout_.schema,
               [&](size_t index, std::string_view entry) { found(places[index], entry); });
 }
 

@@ -11,6 +11,7 @@
 #include "base/units.h"
 #include "base/unwrap.h"
 #include "iceberg/bounds.h"
+#include "iceberg/checksums.h"
 #include "iceberg/parquet_io.h"
 #include "schema/arrow_types.h"
 
@@ -40,7 +41,7 @@ parquet::WriterProperties::Builder CommonProperties() {
 // DuckDB and Spark order above all numbers, and Iceberg's Java library compares UUIDs as signed.
 bool WantsStatistics(const Leaf& leaf, const ColumnProfile& profile) {
   return !leaf.repeated && profile.nan_count == 0 && leaf.field->type.kind != TypeKind::kUuid &&
-         leaf.field->id != SystemField(SystemColumn::kResidual).id;
+         *leaf.field != SystemField(SystemColumn::kResidual);
 }
 
 void Widen(const Type& type, const parquet::EncodedStatistics& chunk, ColumnStats& stats) {
@@ -89,12 +90,17 @@ int64_t StartOf(const parquet::RowGroupMetaData& row_group) {
 }  // namespace
 
 ParquetFile::ParquetFile(FileSystem& files, std::string location, const std::vector<Field>& fields,
-                         const std::string& schema_json)
+                         const std::string& schema_json, const std::set<FieldId>& filtered)
     : location_(std::move(location)),
       leaves_(LeavesOf(fields)),
       nan_counts_(leaves_.size()),
       output_(std::make_shared<OutputFile>(files, ToPath(location_))),
       properties_(CommonProperties().build()) {
+  for (size_t i = 0; i < fields.size(); ++i) {
+    if (!filtered.contains(fields[i].id) || !TakesBloomFilter(fields[i].type)) continue;
+    filtered_[i] =
+        static_cast<int>(std::ranges::find(leaves_, &fields[i], &Leaf::field) - leaves_.begin());
+  }
   output_->Guard([&] {
     auto file = parquet::ParquetFileWriter::Open(
         output_, ToParquetSchema(fields), properties_,
@@ -119,8 +125,30 @@ void ParquetFile::WriteRowGroup(arrow::ChunkedArrayVector columns, int64_t size_
     // This closes the previous row group, which still needs its own properties.
     Unwrap(writer_->NewRowGroup());
     ChooseEncodings(profiles, size_bytes / columns.front()->length());
+    std::map<int, std::string> filters;
+    for (const auto& [field, leaf] : filtered_) filters[leaf] = MakeBloomFilter(*columns[field]);
     for (auto& column : columns) Unwrap(writer_->WriteColumnChunk(std::exchange(column, nullptr)));
+
+    // The format allows them between row groups, which saves holding them to the end.
+    for (const auto& [leaf, filter] : filters) {
+      filters_[{row_groups_, leaf}] = {output_->size_bytes(), std::ssize(filter)};
+      Unwrap(output_->Write(filter.data(), std::ssize(filter)));
+    }
+    ++row_groups_;
   });
+}
+
+void ParquetFile::SetProperty(const std::string& key, const std::string& value) {
+  output_->Guard(
+      [&] { Unwrap(writer_->AddKeyValueMetadata(arrow::key_value_metadata({key}, {value}))); });
+}
+
+void ParquetFile::Close() {
+  SetProperty(kChecksumProperty, kBlankChecksum);
+  std::string end = output_->Intercept([&] { Unwrap(writer_->Close()); });
+  if (!filters_.empty()) end = NameBloomFilters(end, filters_);
+  FillParquetChecksum(output_->Crc(), end);
+  Unwrap(output_->Write(end.data(), std::ssize(end)));
 }
 
 // libparquet consults the properties as it starts each column chunk, so replacing them in place
@@ -142,7 +170,7 @@ int64_t ParquetFile::size_bytes() const { return output_->size_bytes(); }
 DataFile ParquetFile::Finish() {
   DataFile file{.location = location_};
   output_->Guard([&] {
-    Unwrap(writer_->Close());
+    Close();
     const parquet::FileMetaData& footer = *writer_->metadata();
     file.record_count = footer.num_rows();
     for (int i = 0; i < footer.num_row_groups(); ++i) {

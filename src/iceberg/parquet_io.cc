@@ -8,6 +8,7 @@
 #include "base/logging.h"
 #include "base/units.h"
 #include "base/unwrap.h"
+#include "iceberg/checksums.h"
 
 namespace weir::iceberg {
 namespace {
@@ -40,6 +41,18 @@ void OutputFile::Guard(const std::function<void()>& work) {
   if (failure_) throw Error(*failure_);
 }
 
+std::string OutputFile::Intercept(const std::function<void()>& work) {
+  const size_t earlier = buffer_.size();
+  intercepting_ = true;
+  Guard(work);
+  intercepting_ = false;
+  std::string written = buffer_.substr(earlier);
+  buffer_.resize(earlier);
+  return written;
+}
+
+uint32_t OutputFile::Crc() const { return ExtendCrc(written_crc_, buffer_); }
+
 void OutputFile::Finish() {
   Guard([&] {
     Drain({});
@@ -51,7 +64,7 @@ void OutputFile::Finish() {
 arrow::Status OutputFile::Write(const void* data, int64_t size) {
   if (failure_) return arrow::Status::IOError(failure_->what());
   const std::string_view bytes(static_cast<const char*>(data), size);
-  if (buffer_.size() + bytes.size() <= kWriteBufferBytes) {
+  if (intercepting_ || buffer_.size() + bytes.size() <= kWriteBufferBytes) {
     buffer_.append(bytes);
     return arrow::Status::OK();
   }
@@ -67,6 +80,7 @@ arrow::Status OutputFile::Write(const void* data, int64_t size) {
 void OutputFile::Drain(std::string_view more) {
   const std::array<std::string_view, 2> parts = {buffer_, more};
   file_->WriteAt(written_bytes_, parts);
+  written_crc_ = ExtendCrc(Crc(), more);
   written_bytes_ += std::ssize(buffer_) + std::ssize(more);
   buffer_.clear();
 }

@@ -28,6 +28,12 @@ class OutputFile final : public arrow::io::OutputStream {
   // Runs `work`, which writes to this stream. Nothing is written after a failure.
   void Guard(const std::function<void()>& work);
 
+  // Runs `work`, and returns what it wrote instead of writing that.
+  std::string Intercept(const std::function<void()>& work);
+
+  // The CRC-32C of all that has been written.
+  uint32_t Crc() const;
+
   void Finish();
   int64_t size_bytes() const { return written_bytes_ + std::ssize(buffer_); }
 
@@ -45,7 +51,9 @@ class OutputFile final : public arrow::io::OutputStream {
   std::unique_ptr<WritableFile> file_;
   std::string buffer_;
   int64_t written_bytes_ = 0;
+  uint32_t written_crc_ = 0;
   std::optional<Error> failure_;
+  bool intercepting_ = false;
   bool finished_ = false;
 };
 

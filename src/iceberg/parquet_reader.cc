@@ -3,6 +3,7 @@
 #include <arrow/array.h>
 #include <arrow/buffer.h>
 #include <arrow/record_batch.h>
+#include <arrow/util/key_value_metadata.h>
 #include <parquet/arrow/reader.h>
 #include <parquet/statistics.h>
 
@@ -229,6 +230,11 @@ int ParquetReader::row_group_count() const { return impl_->footer->num_row_group
 
 int64_t ParquetReader::RowCount(int row_group) const {
   return impl_->footer->RowGroup(row_group)->num_rows();
+}
+
+std::string ParquetReader::Property(const std::string& key) const {
+  const auto& properties = impl_->footer->key_value_metadata();
+  return properties ? properties->Get(key).ValueOr("") : "";
 }
 
 std::optional<IntegerBounds> ParquetReader::Bounds(int row_group, FieldId id) const {

@@ -22,6 +22,9 @@ class ParquetReader {
   int row_group_count() const;
   int64_t RowCount(int row_group) const;
 
+  // From the footer. Empty if it has none.
+  std::string Property(const std::string& key) const;
+
   // Of a top-level int, long or timestamp column, if the row group has them.
   std::optional<IntegerBounds> Bounds(int row_group, FieldId id) const;
 

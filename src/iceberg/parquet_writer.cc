@@ -11,46 +11,53 @@ namespace weir::iceberg {
 
 class ParquetWriter::Impl {
  public:
-  Impl(FileSystem& files, std::string location, SchemaPtr schema)
+  Impl(FileSystem& files, std::string location, SchemaPtr schema, const std::set<FieldId>& filtered)
       : schema_(std::move(schema)),
-        file_(files, std::move(location), schema_->fields(), SchemaJson(*schema_, 0)) {}
+        file_(files, std::move(location), schema_->fields(), SchemaJson(*schema_, 0), filtered) {}
 
   void Write(Batch rows) {
     WEIR_ASSERT(rows->num_columns() == std::ssize(schema_->fields()));
     while (rows->num_rows() > 0) {
       const int64_t taken = pending_.Add(*rows);
       if (taken == rows->num_rows()) return;
-      if (taken == 0) WritePending();
+      if (taken == 0) EndRowGroup();
       rows = rows->Slice(taken);
     }
   }
 
-  int64_t size_bytes() const { return file_.size_bytes(); }
-
-  DataFile Finish() {
-    if (pending_.row_count() > 0) WritePending();
-    return file_.Finish();
-  }
-
- private:
-  void WritePending() {
+  void EndRowGroup() {
+    if (pending_.row_count() == 0) return;
     RowGroup full = std::exchange(pending_, {});
     const int64_t bytes = full.size_bytes();
     file_.WriteRowGroup(full.Finish(), bytes);
   }
 
+  ParquetFile& file() { return file_; }
+
+ private:
   SchemaPtr schema_;
   ParquetFile file_;
   RowGroup pending_;
 };
 
-ParquetWriter::ParquetWriter(FileSystem& files, std::string location, SchemaPtr schema)
-    : impl_(std::make_unique<Impl>(files, std::move(location), std::move(schema))) {}
+ParquetWriter::ParquetWriter(FileSystem& files, std::string location, SchemaPtr schema,
+                             const std::set<FieldId>& filtered)
+    : impl_(std::make_unique<Impl>(files, std::move(location), std::move(schema), filtered)) {}
 
 ParquetWriter::~ParquetWriter() = default;
 
 void ParquetWriter::Write(const Batch& rows) { impl_->Write(rows); }
-int64_t ParquetWriter::size_bytes() const { return impl_->size_bytes(); }
-DataFile ParquetWriter::Finish() { return impl_->Finish(); }
+void ParquetWriter::EndRowGroup() { impl_->EndRowGroup(); }
+
+void ParquetWriter::SetProperty(const std::string& key, const std::string& value) {
+  impl_->file().SetProperty(key, value);
+}
+
+int64_t ParquetWriter::size_bytes() const { return impl_->file().size_bytes(); }
+
+DataFile ParquetWriter::Finish() {
+  EndRowGroup();
+  return impl_->file().Finish();
+}
 
 }  // namespace weir::iceberg

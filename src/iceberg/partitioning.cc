@@ -19,6 +19,30 @@ namespace {
 using Kind = Transform::Kind;
 
 constexpr size_t kMaxPartitionFields = 16;
+constexpr size_t kMaxPartitionSpecs = 100;
+
+int32_t IdAt(const PartitionField& field, size_t place) {
+  return field.id != 0 ? field.id : Partitioning::kBaseFieldId + 1 + static_cast<int32_t>(place);
+}
+
+// The name that Iceberg's own writers choose.
+std::string UsualName(const Field& source, const Transform& transform) {
+  if (transform.kind() == Kind::kIdentity) return source.name;
+  return fmt::format("{}_{}", source.name,
+                     transform.kind() == Kind::kTruncate ? "trunc" : transform.name());
+}
+
+// Gives `field` the id and name that it has in one of `specs`, if it is there.
+bool AdoptIdentity(const PartitionSpecs& specs, PartitionField& field) {
+  for (const auto& [id, spec] : specs.by_id) {
+    const auto same = std::ranges::find(spec, field);
+    if (same == spec.end()) continue;
+    field.id = IdAt(*same, same - spec.begin());
+    field.name = same->name;
+    return true;
+  }
+  return false;
+}
 
 // In the single-value form. The view may point into `scratch`.
 std::string_view ValueAt(const Type& type, const arrow::Array& column, int64_t row,
@@ -46,7 +70,8 @@ void CheckPartitionSpec(const PartitionSpec& spec, const Schema& schema) {
   const Partitioning bound(spec, schema);
 }
 
-Partitioning::Partitioning(const PartitionSpec& spec, const Schema& schema) {
+Partitioning::Partitioning(const PartitionSpec& spec, const Schema& schema, int32_t spec_id)
+    : spec_id_(spec_id) {
   if (spec.size() > kMaxPartitionFields) {
     throw Error(ErrorKind::kInvalid, "a table may be partitioned by at most {} fields, not {}",
                 kMaxPartitionFields, spec.size());
@@ -55,8 +80,8 @@ Partitioning::Partitioning(const PartitionSpec& spec, const Schema& schema) {
 }
 
 void Partitioning::Bind(const PartitionField& field, const Schema& schema) {
-  const auto source = std::ranges::find(schema.columns(), field.source, &Field::id);
-  if (source == schema.columns().end()) {
+  const auto source = std::ranges::find(schema.fields(), field.source, &Field::id);
+  if (source == schema.fields().end()) {
     throw Error(ErrorKind::kInvalid, "cannot partition by field {}: it is not one of the columns",
                 field.source);
   }
@@ -70,6 +95,10 @@ void Partitioning::Bind(const PartitionField& field, const Schema& schema) {
       throw refusal(error.what());
     }
   }();
+  if (source - schema.fields().begin() >= std::ssize(schema.columns()) &&
+      source->id != SystemField(SystemColumn::kTimestamp).id) {
+    throw refusal("of the system columns, only __timestamp can partition a table");
+  }
   if (!transform.Accepts(source->type)) {
     throw refusal(fmt::format("{} does not take {}{}", transform.name(), ToSql(source->type),
                               source->type.kind == TypeKind::kUuid ? "; use bucket" : ""));
@@ -79,21 +108,19 @@ void Partitioning::Bind(const PartitionField& field, const Schema& schema) {
     throw refusal(fmt::format("it has both {} and {}; keep one", earlier.transform.ToString(),
                               transform.ToString()));
   }
-  fields_.push_back({.id = kBaseFieldId + 1 + static_cast<int32_t>(fields_.size()),
-                     .name = FreeName(*source, transform, schema),
+  fields_.push_back({.id = IdAt(field, fields_.size()),
+                     .name = FreeName(field.name, *source, transform, schema),
                      .source = field.source,
-                     .source_index = static_cast<int>(source - schema.columns().begin()),
+                     .source_index = static_cast<int>(source - schema.fields().begin()),
                      .source_type = source->type,
                      .transform = transform,
                      .type = transform.ResultType(source->type)});
 }
 
-// The names that Iceberg's own writers choose, as far as they are free.
-std::string Partitioning::FreeName(const Field& source, const Transform& transform,
-                                   const Schema& schema) const {
-  if (transform.kind() == Kind::kIdentity) return source.name;
-  std::string name = fmt::format("{}_{}", source.name,
-                                 transform.kind() == Kind::kTruncate ? "trunc" : transform.name());
+std::string Partitioning::FreeName(std::string name, const Field& source,
+                                   const Transform& transform, const Schema& schema) const {
+  if (name.empty()) name = UsualName(source, transform);
+  if (transform.kind() == Kind::kIdentity && name == source.name) return name;
   const auto has_it = [&](const auto& other) { return FoldCase(other.name) == FoldCase(name); };
   while (std::ranges::any_of(schema.fields(), has_it) || std::ranges::any_of(fields_, has_it)) {
     name += '_';
@@ -142,9 +169,44 @@ nlohmann::json Partitioning::ToJson() const {
 PartitionSpec Partitioning::SpecFromJson(const nlohmann::json& fields) {
   PartitionSpec spec;
   for (const nlohmann::json& field : fields) {
-    spec.push_back({FieldId(field.at("source-id").get<int32_t>()), field.at("transform")});
+    spec.push_back({FieldId(field.at("source-id").get<int32_t>()), field.at("transform"),
+                    field.value("field-id", 0), field.value("name", "")});
   }
   return spec;
+}
+
+void Evolve(PartitionSpecs& specs, PartitionSpec spec, const Schema& schema) {
+  const Partitioning bound(spec, schema);
+  for (const auto& [id, known] : specs.by_id) {
+    if (known != spec) continue;
+    specs.current_id = id;
+    return;
+  }
+  if (specs.by_id.size() >= kMaxPartitionSpecs) {
+    throw Error(ErrorKind::kOverLimit, "a table may have at most {} partitionings in its life",
+                kMaxPartitionSpecs);
+  }
+  int32_t last_id = LastFieldId(specs);
+  for (size_t i = 0; i < spec.size(); ++i) {
+    if (AdoptIdentity(specs, spec[i])) continue;
+    spec[i].id = ++last_id;
+    // Engines put the fields of all specs in one struct, so bucket[4] and bucket[8] must differ.
+    const Partitioning::BoundField& field = bound.fields()[i];
+    if (field.transform.parameter() == 0) continue;
+    spec[i].name =
+        fmt::format("{}_{}", UsualName(schema.fields()[field.source_index], field.transform),
+                    field.transform.parameter());
+  }
+  specs.current_id = specs.by_id.rbegin()->first + 1;
+  specs.by_id.emplace(specs.current_id, std::move(spec));
+}
+
+int32_t LastFieldId(const PartitionSpecs& specs) {
+  int32_t last = Partitioning::kBaseFieldId;
+  for (const auto& [id, spec] : specs.by_id) {
+    for (size_t i = 0; i < spec.size(); ++i) last = std::max(last, IdAt(spec[i], i));
+  }
+  return last;
 }
 
 }  // namespace weir::iceberg

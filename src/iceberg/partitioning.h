@@ -40,7 +40,9 @@ class Partitioning {
   };
 
   // Throws as CheckPartitionSpec() does.
-  Partitioning(const PartitionSpec& spec, const Schema& schema);
+  Partitioning(const PartitionSpec& spec, const Schema& schema, int32_t spec_id = 0);
+
+  int32_t spec_id() const { return spec_id_; }
 
   const std::vector<BoundField>& fields() const { return fields_; }
 
@@ -53,9 +55,16 @@ class Partitioning {
 
  private:
   void Bind(const PartitionField& field, const Schema& schema);
-  std::string FreeName(const Field& source, const Transform& transform, const Schema& schema) const;
+  std::string FreeName(std::string name, const Field& source, const Transform& transform,
+                       const Schema& schema) const;
 
+  int32_t spec_id_;
   std::vector<BoundField> fields_;
 };
+
+// Makes `spec` the current one. It gets its old id if the table has had it, and so does each field.
+void Evolve(PartitionSpecs& specs, PartitionSpec spec, const Schema& schema);
+
+int32_t LastFieldId(const PartitionSpecs& specs);
 
 }  // namespace weir::iceberg

@@ -20,6 +20,7 @@ class Transform {
   static Transform Parse(std::string_view text);
 
   Kind kind() const { return kind_; }
+  int32_t parameter() const { return parameter_; }  // 0 if it takes none.
   bool is_temporal() const { return kind_ >= Kind::kYear && kind_ <= Kind::kHour; }
 
   // Without the count or width.

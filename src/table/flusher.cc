@@ -1,43 +1,19 @@
 #include "table/flusher.h"
 
 #include <algorithm>
-#include <cctype>
 #include <set>
 
+#include "table/activity.h"
+#include "table/daily_tags.h"
+#include "table/logged_schemas.h"
 #include "table/stored_state.h"
+#include "table/upkeep.h"
 
 namespace weir::table {
 namespace {
 
-// A sweep reads every snapshot's manifest list, so a quiet table gets only one in each grace
-// period.
-constexpr int kCommitsPerSweep = 50;
-
-// Readable, and safe in a path and a URI. The table's id keeps it unique.
-std::string PathComponent(std::string_view name) {
-  std::string safe(name.substr(0, 64));
-  std::ranges::replace_if(
-      safe, [](unsigned char c) { return c > 127 || std::isalnum(c) == 0; }, '_');
-  return safe;
-}
-
-std::string_view SuffixOf(Side side) {
-  constexpr PerSide<std::string_view> kSuffixes = {{"", "errors", "changes", "fences"}};
-  return kSuffixes[side];
-}
-
-std::string LocationOf(const std::string& table_location, Side side) {
-  return side == Side::kRows ? table_location
-                             : fmt::format("{}/{}", table_location, SuffixOf(side));
-}
-
-Uuid UuidOf(Uuid table, Side side) {
-  table.bytes.back() ^= static_cast<uint8_t>(side);
-  return table;
-}
-
-iceberg::PartitionSpec SpecOf(const TableDefinition& definition, Side side) {
-  return side == Side::kRows ? definition.partition_by : iceberg::PartitionSpec();
+std::optional<Timestamp> WatermarkOf(const Decoding& decoding, Side side) {
+  return side == Side::kRows ? decoding.watermark.AtLastCommit() : std::nullopt;
 }
 
 template <typename Make>
@@ -53,39 +29,59 @@ Pieces Select(const Pieces& pieces, const Predicate& wanted) {
   return selected;
 }
 
+int64_t SnapshotCountOf(const LakeSide& lake) {
+  return lake.table() ? std::ssize(lake.table()->snapshots()) : 0;
+}
+
+int64_t FileBytesOf(const Pieces& pieces) {
+  int64_t bytes = 0;
+  for (const Piece& piece : pieces) bytes += piece.file()->size_bytes;
+  return bytes;
+}
+
+int64_t NewFileBytes(const State& before, const PerSide<Pieces>& after) {
+  int64_t bytes = 0;
+  for (const Side side : kSides) {
+    bytes += FileBytesOf(Select(after[side], [&](const Piece& piece) {
+      return piece.bounds().max_version > before.flushed;
+    }));
+  }
+  return bytes;
+}
+
 Decoding DecodingOf(const TableDefinition& definition, const std::optional<Progress>& saved) {
-  if (saved) return Decoding(codec::DecoderState::Parse(saved->decoder_state), saved->end_offsets);
-  return Decoding(codec::DecoderState::Initial(definition.format, definition.declared),
+  if (saved) {
+    Decoding decoding(codec::DecoderState::Parse(saved->decoder_state), saved->end_offsets);
+    decoding.watermark = Watermark::Parse(saved->watermark);
+    return decoding;
+  }
+  return Decoding(codec::DecoderState::Initial(definition.format, definition.declared,
+                                               definition.format_options),
                   std::vector<Offset>(definition.key ? definition.partitions : 0));
 }
 
 }  // namespace
 
-std::string DirectoryOf(const StoreOptions& options, const TableDefinition& definition) {
-  return fmt::format("{}/warehouse/{}/{}-{:016x}", options.directory,
-                     PathComponent(definition.name.ns), PathComponent(definition.name.name),
-                     definition.id.value());
-}
-
-TableName IcebergName(const TableName& table, Side side) {
-  return {table.ns,
-          side == Side::kRows ? table.name : fmt::format("{}${}", table.name, SuffixOf(side))};
-}
-
-Flusher::Flusher(Context& context, const TableDefinition& definition, std::string_view progress)
+Flusher::Flusher(Context& context, const TableDefinition& definition, std::string_view progress,
+                 Activity& activity)
     : context_(context),
+      activity_(activity),
       name_(definition.name),
       location_(ToLocation(DirectoryOf(context.options, definition))),
       data_files_(ForEachSide([&](Side side) {
-        return DataFiles(context.files, LocationOf(location_, side), SpecOf(definition, side));
+        return DataFiles(context.files, LocationOf(location_, side),
+                         side == Side::kRows ? Arrangement::Of(definition) : Arrangement());
       })),
       progress_key_(KeyOf(kProgressKeys, definition.id)),
       lakes_(ForEachSide([&](Side side) {
         return LakeSide(context.files, data_files_[side], LocationOf(location_, side),
-                        UuidOf(definition.uuid, side), SpecOf(definition, side));
-      })) {
+                        UuidOf(definition.uuid, side));
+      })),
+      sweeper_(context.files, DirectoriesOf(location_)) {
   const auto saved = progress.empty() ? std::nullopt : std::optional(Progress::Parse(progress));
-  flushed_decoding_ = std::make_shared<const Decoding>(DecodingOf(definition, saved));
+  Decoding decoding = DecodingOf(definition, saved);
+  decoding.decoder.schemas = context.schemas;
+  flushed_decoding_ = std::make_shared<const Decoding>(std::move(decoding));
   State state{.decoding = flushed_decoding_};
   if (saved) {
     state.version = state.flushed = saved->version;
@@ -93,12 +89,33 @@ Flusher::Flusher(Context& context, const TableDefinition& definition, std::strin
     for (const Side side : kSides) {
       const std::string& metadata = saved->metadata_locations[side];
       if (metadata.empty()) continue;
-      state.pieces[side] = lakes_[side].Load(metadata, state.LayoutOf(side).format);
+      state.pieces[side] = lakes_[side].Load(metadata, FileLayouts(*state.decoding, side));
       if (!lakes_[side].table()) in_doubt_ = true;
     }
   }
   state.lake = std::make_shared<const PerSide<Pieces>>(state.pieces);
   contents_ = std::make_unique<Contents>(context.tail_budget, std::move(state));
+
+  const auto arrangement = data_files_[Side::kRows].arrangement();
+  LakeSide trial = lakes_[Side::kRows];
+  trial.PlanArrangement(*arrangement, *flushed_decoding_->LayoutOf(Side::kRows).schema);
+  if (!trial.has_plans()) flushed_arrangement_ = arrangement;
+}
+
+void Flusher::Redefine(const TableDefinition& definition) {
+  data_files_[Side::kRows].Rearrange(Arrangement::Of(definition));
+}
+
+bool Flusher::is_rearranged() const {
+  const std::scoped_lock lock(lakes_mutex_);
+  return flushed_arrangement_ != data_files_[Side::kRows].arrangement();
+}
+
+TaggedRows Flusher::ReadTag(const std::string& name) const {
+  std::unique_lock lock(lakes_mutex_);
+  const LakeSide lake = lakes_[Side::kRows];
+  lock.unlock();
+  return lake.ReadTag(name, FileLayouts(*contents_->Current()->decoding, Side::kRows));
 }
 
 std::optional<iceberg::Table> Flusher::Lake(Side side) const {
@@ -109,7 +126,8 @@ std::optional<iceberg::Table> Flusher::Lake(Side side) const {
 void Flusher::Flush(Side must_exist, const std::function<std::shared_ptr<const State>()>& freeze) {
   const Version wanted = contents_->Current()->version;
   const auto done = [&] {
-    return contents_->Current()->flushed >= wanted && !in_doubt_ && !dropped_ && Lake(must_exist);
+    return contents_->Current()->flushed >= wanted && !in_doubt_ && !dropped_ && Lake(must_exist) &&
+           !is_rearranged();
   };
   if (done()) return;
   const std::scoped_lock lock(commit_mutex_);
@@ -119,6 +137,7 @@ void Flusher::Flush(Side must_exist, const std::function<std::shared_ptr<const S
   const auto frozen = freeze();
   Draft draft = StartDraft();
   for (const Side side : kSides) PlanFlush(*frozen, side, draft);
+  receipts_.Sign(draft.flushed, frozen->version, draft.lakes[Side::kRows].update().snapshots);
   draft.flushed = frozen->version;
   draft.decoding = frozen->decoding;
   draft.must_exist = must_exist;
@@ -126,7 +145,22 @@ void Flusher::Flush(Side must_exist, const std::function<std::shared_ptr<const S
   for (const Retired& rows : frozen->retired) {
     if (rows.side == Side::kRows) draft.history_start = std::max(draft.history_start, rows.version);
   }
+  // Only now, so that it has the spec of every file that was written.
+  const auto arrangement = data_files_[Side::kRows].arrangement();
+  PlanArrangement(*arrangement, draft);
+  const int64_t new_bytes = NewFileBytes(*frozen, draft.pieces);
   Commit(std::move(draft));
+  activity_.Count([&](UpkeepTotals& totals) { totals.flushed_bytes += new_bytes; });
+  const std::scoped_lock lakes_lock(lakes_mutex_);
+  flushed_arrangement_ = arrangement;
+}
+
+void Flusher::PlanArrangement(const Arrangement& arrangement, Draft& draft) const {
+  LakeSide& lake = draft.lakes[Side::kRows];
+  lake.PlanArrangement(arrangement, *draft.decoding->LayoutOf(Side::kRows).schema);
+  const std::optional<Timestamp> watermark = WatermarkOf(*draft.decoding, Side::kRows);
+  if (!watermark || !arrangement.daily_tags) return;
+  PlanDailyTags(lake, *watermark, context_.clock.Now() + *arrangement.daily_tags);
 }
 
 Flusher::Draft Flusher::StartDraft() const {
@@ -143,38 +177,41 @@ void Flusher::PlanFlush(const State& frozen, Side side, Draft& draft) {
     draft.rewrites.emplace_back(RewritePieces(layout, side, std::move(inputs))).ApplyTo(planned);
     return true;
   };
+  const FileLayouts layouts(*frozen.decoding, side);
   std::map<const Schema*, bool> extended;
   const auto widened = [&](const Piece& piece) {
     const auto [known, added] = extended.emplace(piece.layout().schema.get(), false);
-    if (added) known->second = layout.schema->Extends(*piece.layout().schema);
+    if (added) known->second = layouts.CanKeep(piece.layout());
     return !known->second;
   };
 
   // A widened column has a new field id, so the files that lack it are replaced in the same commit.
   if (rewrite(draft.pieces[side], widened)) {
     draft.rewrites.back().ApplyTo(draft.pieces[side]);
-    draft.lakes[side].Plan(draft.pieces[side], frozen.flushed, true);
+    draft.lakes[side].Plan(draft.pieces[side], frozen.flushed, true,
+                           WatermarkOf(*flushed_decoding_, side));
   }
   rewrite(planned,
           [&](const Piece& piece) { return !piece.file() || piece.empty() || widened(piece); });
-  draft.lakes[side].Plan(planned, frozen.version, false);
+  draft.lakes[side].Plan(planned, frozen.version, false, WatermarkOf(*frozen.decoding, side));
   draft.pieces[side] = std::move(planned);
 }
 
-Rewrite Flusher::RewritePieces(const codec::Layout& layout, Side side, Pieces inputs) {
+Rewrite Flusher::RewritePieces(const codec::Layout& layout, Side side, Pieces inputs,
+                               const WriteOptions& options) {
   std::vector<Source> sources;
   bool loses_rows = false;
   for (const Piece& input : inputs) {
     loses_rows |= input.removed_count() > 0;
     if (!input.empty()) sources.push_back(input.Surviving());
   }
-  Rewrite rewrite{side, std::move(inputs), data_files_[side].Write(sources, layout)};
+  Rewrite rewrite{side, std::move(inputs), data_files_[side].Write(sources, layout, options)};
   // More will have gone meanwhile, and decoding waits while those are carried over.
   if (loses_rows) std::ranges::for_each(rewrite.outputs, &Piece::LoadIds);
   return rewrite;
 }
 
-bool Flusher::Merge(Side side, const std::vector<std::string>& locations) {
+bool Flusher::Merge(Side side, const std::vector<std::string>& locations, WriteOptions options) {
   const std::set<std::string> wanted(locations.begin(), locations.end());
   const auto inputs_in = [&](const Draft& draft) {
     return Select(draft.pieces[side],
@@ -184,17 +221,51 @@ bool Flusher::Merge(Side side, const std::vector<std::string>& locations) {
   std::unique_lock lock(commit_mutex_);
   Pieces inputs = inputs_in(StartDraft());
   const codec::Layout layout = flushed_decoding_->LayoutOf(side);  // The lake knows no newer one.
+  if (inputs.empty() || inputs.size() != wanted.size() || !lakes_[side].table()) return false;
+  options.specs = lakes_[side].table()->partition_specs();
   lock.unlock();
-  if (inputs.empty() || inputs.size() != wanted.size()) return false;
-  Rewrite rewrite = RewritePieces(layout, side, std::move(inputs));
+
+  // A replay holds a whole window, in a cache that is half as large again as a quarter of the tail.
+  options.window_bytes = std::clamp(context_.options.tail_bytes / 4, 1_MiB, options.window_bytes);
+  options.spill_directory = SortDirectoryOf(context_.options.directory);
+  const Rewrite rewrite = RewritePieces(layout, side, std::move(inputs), options);
 
   lock.lock();
   Draft draft = StartDraft();
   if (dropped_ || in_doubt_ || inputs_in(draft).size() != wanted.size()) return false;
-  draft.rewrites.emplace_back(std::move(rewrite)).ApplyTo(draft.pieces[side]);
-  draft.lakes[side].Plan(draft.pieces[side], draft.flushed, true);
+  draft.rewrites.emplace_back(rewrite).ApplyTo(draft.pieces[side]);
+  draft.lakes[side].Plan(draft.pieces[side], draft.flushed, true,
+                         WatermarkOf(*draft.decoding, side));
   Commit(std::move(draft));
+  const auto has_spec = [&](const Piece& input) {
+    return input.file()->spec_id == options.specs->current_id;
+  };
+  CountMerge(rewrite, std::ranges::all_of(rewrite.inputs, has_spec) &&
+                          !data_files_[side].arrangement()->SortColumns(*layout.schema).empty());
   return true;
+}
+
+void Flusher::CountMerge(const Rewrite& rewrite, bool sorted) {
+  for (const Piece& input : rewrite.inputs) activity_.ForgetFile(input.file()->location);
+  activity_.Count([&](UpkeepTotals& totals) {
+    ++totals.rewrites;
+    totals.files_read += std::ssize(rewrite.inputs);
+    totals.bytes_read += FileBytesOf(rewrite.inputs);
+    totals.files_written += std::ssize(rewrite.outputs);
+    totals.bytes_written += FileBytesOf(rewrite.outputs);
+    totals.last_rewrite = context_.clock.Now();
+    for (const Piece& input : rewrite.inputs) {
+      totals.deletes_folded += input.removed_count();
+      if (sorted) totals.rows_sorted += input.row_count() - input.removed_count();
+    }
+  });
+}
+
+void Flusher::ChangeMetadata(Side side, const std::function<void(LakeSide&)>& plan) {
+  const std::scoped_lock lock(commit_mutex_);
+  Draft draft = StartDraft();
+  plan(draft.lakes[side]);
+  if (draft.lakes[side].has_plans()) Commit(std::move(draft));
 }
 
 void Flusher::ExpireSnapshots(Timestamp time) {
@@ -224,9 +295,13 @@ void Flusher::ExpireHistory(Version version) {
 }
 
 void Flusher::Commit(Draft draft) {
+  int64_t expired_snapshots = 0;
   for (const Side side : kSides) {
-    draft.lakes[side].Write(draft.decoding->LayoutOf(side).schema, context_.clock.Now(),
-                            side == Side::kRows || side == draft.must_exist, draft.expire_through);
+    LakeSide& lake = draft.lakes[side];
+    expired_snapshots += SnapshotCountOf(lake) + std::ssize(lake.update().snapshots);
+    lake.Write(draft.decoding->LayoutOf(side).schema, context_.clock.Now(),
+               side == Side::kRows || side == draft.must_exist, draft.expire_through);
+    expired_snapshots -= SnapshotCountOf(lake);
   }
   const auto keep_new_files = [&] {
     for (const Side side : kSides) draft.lakes[side].KeepNewFiles();
@@ -255,7 +330,8 @@ void Flusher::Commit(Draft draft) {
   flushed_decoding_ = draft.decoding;
   flushed_history_start_ = draft.history_start;
   in_doubt_ = false;
-  ++commits_since_sweep_;
+  sweeper_.NoteCommit();
+  activity_.Count([&](UpkeepTotals& totals) { totals.snapshots_expired += expired_snapshots; });
   context_.on_tail_changed();
 }
 
@@ -266,7 +342,8 @@ void Flusher::CommitToCatalog(const Draft& draft) {
   Progress progress{.version = draft.flushed,
                     .decoder_state = draft.decoding->decoder.Serialize(),
                     .history_start = draft.history_start,
-                    .end_offsets = draft.decoding->end_offsets};
+                    .end_offsets = draft.decoding->end_offsets,
+                    .watermark = draft.decoding->watermark.Serialize()};
   catalog::Change change{.namespaces = context_.timeline.definitions()->Namespaces()};
   for (const Side side : kSides) {
     std::optional<std::string> location;
@@ -286,54 +363,19 @@ void Flusher::CommitToCatalog(const Draft& draft) {
 }
 
 bool Flusher::RemoveUnusedFiles(std::chrono::microseconds grace) {
-  const std::scoped_lock sweep_lock(sweep_mutex_);
-  const Timestamp now = context_.clock.Now();
-  if (commits_since_sweep_ < kCommitsPerSweep && std::chrono::abs(now - last_sweep_) < grace)
-    return true;
-  last_sweep_ = now;
-  commits_since_sweep_ = 0;
-
-  std::set<std::string> unused;
-  std::set<std::string> held;
-  std::vector<iceberg::Table> tables;
-  {
-    // No commit is under way, so a file that is listed is in these tables, claimed, or garbage.
+  const auto find_users = [this]() -> std::optional<FileUsers> {
     const std::scoped_lock lock(commit_mutex_);
-    if (in_doubt_ || dropped_) return !dropped_;
+    if (in_doubt_ || dropped_) return std::nullopt;
+    FileUsers users;
     for (const Side side : kSides) {
-      for (const std::string& directory :
-           {data_files_[side].directory(), LocationOf(location_, side) + "/metadata"}) {
-        for (const std::string& name : context_.files.List(ToPath(directory))) {
-          unused.insert(fmt::format("{}/{}", directory, name));
-        }
-      }
-      if (lakes_[side].table()) tables.push_back(*lakes_[side].table());
+      if (lakes_[side].table()) users.tables.push_back(*lakes_[side].table());
+      users.held.merge(data_files_[side].InUse());
     }
-    for (const Side side : kSides) {
-      for (const std::string& location : data_files_[side].InUse()) {
-        if (unused.erase(location) > 0) held.insert(location);
-      }
-    }
-  }
-  for (const iceberg::Table& table : tables) {
-    for (const std::string& location : table.ReachableFiles(context_.files)) {
-      unused.erase(location);
-      held.erase(location);
-    }
-  }
-
-  std::map<std::string, Timestamp> waiting;
-  for (const std::string& location : unused) {
-    const Timestamp since = unused_since_.try_emplace(location, now).first->second;
-    // Each commit rewrites the large metadata file, and a reader needs it only to begin.
-    if (now - since >= (location.ends_with(".metadata.json") ? grace / 10 : grace)) {
-      context_.files.Remove(ToPath(location));
-    } else {
-      waiting.emplace(location, since);
-    }
-  }
-  unused_since_ = std::move(waiting);
-  return !unused_since_.empty() || !held.empty();
+    return users;
+  };
+  const Sweeper::Outcome outcome = sweeper_.Sweep(context_.clock.Now(), grace, find_users);
+  activity_.Count([&](UpkeepTotals& totals) { totals.files_removed += outcome.removed; });
+  return outcome.again && !dropped_;
 }
 
 }  // namespace weir::table

@@ -1,43 +1,18 @@
 #include "table/lake_side.h"
 
+#include <fmt/chrono.h>
+
 #include <algorithm>
 
+#include "base/text.h"
 #include "iceberg/position_deletes.h"
+#include "table/moved_files.h"
 
 namespace weir::table {
 namespace {
 
-// Shows the files that were written under `from` at their new place, `to`.
-class MovedFiles final : public FileSystem {
- public:
-  MovedFiles(FileSystem& files, std::string from, std::string to)
-      : files_(files), from_(std::move(from)), to_(std::move(to)) {}
-
-  std::string Map(const std::string& path) const {
-    return path.starts_with(from_ + "/") ? to_ + path.substr(from_.size()) : path;
-  }
-
-  std::unique_ptr<ReadableFile> OpenForRead(const std::string& path) override {
-    return files_.OpenForRead(Map(path));
-  }
-  std::vector<std::string> List(const std::string& path) override { return files_.List(Map(path)); }
-  bool Exists(const std::string& path) override { return files_.Exists(Map(path)); }
-
-  std::unique_ptr<WritableFile> OpenForWrite(const std::string& path) override { Refuse(path); }
-  void CreateDirectory(const std::string& path) override { Refuse(path); }
-  void SyncDirectory(const std::string& path) override { Refuse(path); }
-  void Rename(const std::string& from, const std::string& /*to*/) override { Refuse(from); }
-  void Remove(const std::string& path) override { Refuse(path); }
-
- private:
-  [[noreturn]] static void Refuse(const std::string& path) {
-    throw Error(ErrorKind::kDenied, "{} is open only for reading", path);
-  }
-
-  FileSystem& files_;
-  std::string from_;
-  std::string to_;
-};
+constexpr const char* kVersionKey = "weir.version";
+constexpr const char* kWatermarkKey = "weir.watermark";
 
 iceberg::Operation OperationOf(const iceberg::SnapshotChange& change) {
   const auto adds = [&](iceberg::Content content) {
@@ -52,57 +27,118 @@ iceberg::Operation OperationOf(const iceberg::SnapshotChange& change) {
 
 }  // namespace
 
-LakeSide::LakeSide(FileSystem& files, DataFiles& data_files, std::string location, Uuid uuid,
-                   iceberg::PartitionSpec partition_spec)
-    : files_(&files),
-      data_files_(&data_files),
-      location_(std::move(location)),
-      uuid_(uuid),
-      partition_spec_(std::move(partition_spec)) {}
+// Makes pieces of a stored table's files, wherever they lie now.
+class LakeSide::Reader {
+ public:
+  Reader(const LakeSide& side, const std::string& metadata_location, const FileLayouts& layouts)
+      : side_(side),
+        layouts_(layouts),
+        here_(*side.files_, DirectoryOf(DirectoryOf(ToPath(metadata_location))),
+              ToPath(side.location_)) {}
 
-std::vector<Piece> LakeSide::Load(const std::string& metadata_location, codec::Format format) {
-  MovedFiles here(*files_, DirectoryOf(DirectoryOf(ToPath(metadata_location))), ToPath(location_));
-  const iceberg::Table stored = iceberg::Table::Load(here, metadata_location);
+  FileSystem& files() { return here_; }
 
-  const auto files = stored.LiveFiles();
-  std::map<std::string, std::string> delete_files;
-  for (const auto& file : files) {
-    if (file->content == iceberg::Content::kData) continue;
-    delete_files[file->referenced_location] = file->location;
+  std::vector<Piece> Current(const iceberg::Table& stored, LiveFiles& live) {
+    return PiecesOf(stored, live, [&](const std::string& file) { return layouts_.Of(file); });
   }
-  std::vector<Piece> pieces;
-  for (const auto& file : files) {
-    if (file->content != iceberg::Content::kData) continue;
-    DeleteFile& deletes = live_[file->location];
-    Positions deleted;
-    if (const auto found = delete_files.find(file->location); found != delete_files.end()) {
-      deleted = std::make_shared<const std::vector<int64_t>>(
-          iceberg::ReadPositionDeletes(here, found->second));
-      deletes = {found->second, deleted->size()};
+
+  // The layouts that are kept for rendering may be later than the tag's. They serve only for the
+  // files that its own would not read right.
+  TaggedRows Tagged(const iceberg::Table& stored, const iceberg::Tag& tag) {
+    const iceberg::Table then = stored.At(here_, tag);
+    const codec::Layout layout{layouts_.Of("").format, then.schema()};
+    const auto layout_of = [&](const std::string& file) {
+      const codec::Layout& kept = layouts_.Of(file);
+      const bool is_later =
+          kept.schema->Extends(*layout.schema) || kept.schema->ReplacesFieldsOf(*layout.schema);
+      return is_later ? layout : kept;
+    };
+    LiveFiles live;
+    return {layout, PiecesOf(then, live, layout_of)};
+  }
+
+ private:
+  std::vector<Piece> PiecesOf(const iceberg::Table& stored, LiveFiles& live,
+                              const std::function<codec::Layout(const std::string&)>& layout_of) {
+    std::map<int32_t, std::shared_ptr<const iceberg::PartitionSpec>> specs;
+    for (const auto& [id, spec] : stored.partition_specs().by_id) {
+      specs[id] = std::make_shared<const iceberg::PartitionSpec>(spec);
     }
-    iceberg::DataFile placed = *file;
-    placed.location = ToLocation(here.Map(ToPath(file->location)));
-    pieces.emplace_back(*files_, codec::Layout{format, stored.schema()},
-                        data_files_->Adopt(std::move(placed)), deleted);
+    const auto files = stored.LiveFiles();
+    for (const auto& file : files) {
+      if (file->content != iceberg::Content::kData)
+        live[file->referenced_location] = {file->location};
+    }
+    std::vector<Piece> pieces;
+    for (const auto& file : files) {
+      if (file->content != iceberg::Content::kData) continue;
+      iceberg::DataFile placed = *file;
+      placed.location = ToLocation(here_.Map(ToPath(file->location)));
+      placed.spec = specs[file->spec_id];
+      pieces.emplace_back(*side_.files_, layout_of(file->location),
+                          side_.data_files_->Adopt(std::move(placed)), Read(live[file->location]));
+    }
+    std::ranges::stable_sort(pieces, {}, [](const Piece& piece) {
+      return std::pair(piece.bounds().min_version, piece.bounds().min_offset);
+    });
+    return pieces;
   }
-  std::ranges::stable_sort(pieces, {}, [](const Piece& piece) {
-    return std::pair(piece.bounds().min_version, piece.bounds().min_offset);
-  });
 
+  Positions Read(DeleteFile& deletes) {
+    if (deletes.location.empty()) return nullptr;
+    std::vector<int64_t> positions = iceberg::ReadPositionDeletes(here_, deletes.location);
+    deletes.count = positions.size();
+    return Share(std::move(positions));
+  }
+
+  const LakeSide& side_;
+  const FileLayouts& layouts_;
+  MovedFiles here_;
+};
+
+Version VersionOf(const iceberg::Snapshot& snapshot) {
+  const auto found = snapshot.summary.find(kVersionKey);
+  return Version(found == snapshot.summary.end() ? 0 : ParseInteger(found->second).value_or(0));
+}
+
+LakeSide::LakeSide(FileSystem& files, DataFiles& data_files, std::string location, Uuid uuid)
+    : files_(&files), data_files_(&data_files), location_(std::move(location)), uuid_(uuid) {}
+
+std::vector<Piece> LakeSide::Load(const std::string& metadata_location,
+                                  const FileLayouts& layouts) {
+  Reader reader(*this, metadata_location, layouts);
+  const iceberg::Table stored = iceberg::Table::Load(reader.files(), metadata_location);
+  std::vector<Piece> pieces = reader.Current(stored, live_);
   if (stored.location() == location_) {
     table_ = stored;
-  } else {
-    live_.clear();
+    return pieces;
+  }
+  live_.clear();
+  update_.properties = stored.properties();
+  update_.partition_specs = stored.partition_specs();
+  for (const auto& [name, tag] : stored.tags()) {
+    const TaggedRows rows = reader.Tagged(stored, tag);
+    PlanTag({.name = name, .expires_at = tag.expires_at, .schema = rows.layout.schema}, rows.pieces,
+            VersionOf(*tag.snapshot));
   }
   return pieces;
 }
 
-void LakeSide::Plan(std::span<const Piece> pieces, Version version, bool same_rows) {
-  iceberg::SnapshotChange change;
-  std::map<std::string, DeleteFile> next;
+TaggedRows LakeSide::ReadTag(const std::string& name, const FileLayouts& layouts) const {
+  if (!table_ || !table_->tags().contains(name)) {
+    throw Error(ErrorKind::kNotFound, "the table has no tag \"{}\"", name);
+  }
+  return Reader(*this, table_->metadata_location(), layouts)
+      .Tagged(*table_, table_->tags().at(name));
+}
+
+iceberg::SnapshotChange LakeSide::ChangeTo(std::span<const Piece> pieces, Version version,
+                                           LiveFiles& live) {
+  iceberg::SnapshotChange change{.summary = {{kVersionKey, fmt::to_string(version)}}};
+  LiveFiles next;
   for (const Piece& piece : pieces) {
     const std::string& location = piece.file()->location;
-    auto known = live_.extract(location);
+    auto known = live.extract(location);
     if (!known) change.added.push_back(*new_files_.emplace_back(piece.file()));
     DeleteFile& deletes = known ? next.insert(std::move(known)).position->second : next[location];
 
@@ -110,21 +146,55 @@ void LakeSide::Plan(std::span<const Piece> pieces, Version version, bool same_ro
     if (!deleted || deleted->size() == deletes.count) continue;
     if (deletes.count > 0) change.removed.insert(deletes.location);
     deletes = {data_files_->NewLocation("-deletes.parquet"), deleted->size()};
-    change.added.push_back(
+    iceberg::DataFile& written = change.added.emplace_back(
         iceberg::WritePositionDeletes(*files_, deletes.location, location, *deleted));
-    change.added.back().partition = piece.file()->partition;
+    written.partition = piece.file()->partition;
+    written.spec_id = piece.file()->spec_id;
   }
-  for (const auto& [location, deletes] : live_) {
+  for (const auto& [location, deletes] : live) {
     change.removed.insert(location);
     if (deletes.count > 0) change.removed.insert(deletes.location);
   }
-  live_ = std::move(next);
-  if (change.added.empty() && change.removed.empty()) return;
+  live = std::move(next);
+  change.operation = OperationOf(change);
+  return change;
+}
 
-  change.operation =
-      same_rows && !change.removed.empty() ? iceberg::Operation::kReplace : OperationOf(change);
-  change.summary["weir.version"] = fmt::to_string(version);
-  planned_.push_back(std::move(change));
+void LakeSide::Plan(std::span<const Piece> pieces, Version version, bool same_rows,
+                    std::optional<Timestamp> watermark) {
+  iceberg::SnapshotChange change = ChangeTo(pieces, version, live_);
+  if (change.added.empty() && change.removed.empty()) return;
+  if (same_rows && !change.removed.empty()) change.operation = iceberg::Operation::kReplace;
+  if (watermark) change.summary[kWatermarkKey] = fmt::format("{:%FT%T}Z", *watermark);
+  update_.snapshots.push_back(std::move(change));
+}
+
+void LakeSide::PlanTag(iceberg::NewTag tag, std::span<const Piece> pieces, Version version) {
+  LiveFiles none;
+  tag.files = ChangeTo(pieces, version, none);
+  update_.new_tags.push_back(std::move(tag));
+}
+
+void LakeSide::PlanManifestRewrite() {
+  iceberg::SnapshotChange& change = update_.snapshots.emplace_back();
+  change.operation = iceberg::Operation::kReplace;
+  change.rewrites_manifests = true;
+  const iceberg::Properties& last = table_->snapshots().back()->summary;
+  for (const char* key : {kVersionKey, kWatermarkKey}) {
+    if (last.contains(key)) change.summary[key] = last.at(key);
+  }
+}
+
+void LakeSide::PlanArrangement(const Arrangement& arrangement, const Schema& schema) {
+  update_.partition_specs = arrangement.SpecsFor(schema);
+  update_.sort_order = arrangement.IcebergOrder(schema);
+}
+
+bool LakeSide::has_plans() const {
+  return !update_.snapshots.empty() || !update_.new_tags.empty() || !update_.dropped_tags.empty() ||
+         (table_ && update_.partition_specs &&
+          *update_.partition_specs != table_->partition_specs()) ||
+         (table_ && update_.sort_order && *update_.sort_order != table_->sort_order());
 }
 
 void LakeSide::Write(const SchemaPtr& schema, Timestamp now, bool must_exist,
@@ -132,17 +202,20 @@ void LakeSide::Write(const SchemaPtr& schema, Timestamp now, bool must_exist,
   const bool expires = table_ && expire_through && table_->snapshots().size() > 1 &&
                        table_->snapshots().front()->time <= *expire_through;
   const bool outdated = table_ ? *table_->schema() != *schema : must_exist;
-  if (planned_.empty() && !outdated && !expires) return;
+  const bool planned = has_plans();
+  iceberg::Update update = std::exchange(update_, {});
+  if (!planned && !outdated && !expires) return;
 
-  if (std::ranges::any_of(planned_, [](const auto& change) { return !change.added.empty(); })) {
+  const auto adds = [](const iceberg::SnapshotChange& change) { return !change.added.empty(); };
+  const auto tag_adds = [&](const iceberg::NewTag& tag) { return tag.files && adds(*tag.files); };
+  if (std::ranges::any_of(update.snapshots, adds) ||
+      std::ranges::any_of(update.new_tags, tag_adds)) {
     files_->SyncDirectory(ToPath(data_files_->directory()));
   }
-  const iceberg::Table base =
-      table_ ? *table_ : iceberg::Table::Create(location_, uuid_, schema, partition_spec_);
-  table_ = base.Commit(*files_, now,
-                       {.schema = schema,
-                        .snapshots = std::exchange(planned_, {}),
-                        .expire_through = expire_through});
+  update.schema = schema;
+  update.expire_through = expire_through;
+  table_ = (table_ ? *table_ : iceberg::Table::Create(location_, uuid_, schema))
+               .Commit(*files_, now, update);
 }
 
 void LakeSide::KeepNewFiles() {

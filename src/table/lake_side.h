@@ -1,4 +1,4 @@
-// One of a table's two Iceberg tables. Works out the snapshots that take it from the files it has
+// One of a table's Iceberg tables. Works out the snapshots that take it from the files it has
 // to the pieces it should have.
 #pragma once
 
@@ -10,26 +10,51 @@
 
 #include "iceberg/table.h"
 #include "table/data_files.h"
+#include "table/file_layouts.h"
 
 namespace weir::table {
+
+// The version of Weir's that a snapshot holds.
+Version VersionOf(const iceberg::Snapshot& snapshot);
+
+// What a tag names.
+struct TaggedRows {
+  codec::Layout layout;
+  std::vector<Piece> pieces;
+};
 
 // A value: a commit changes a copy, which replaces the original once the catalog has accepted it.
 class LakeSide {
  public:
   // Nothing is stored until the first Write().
-  LakeSide(FileSystem& files, DataFiles& data_files, std::string location, Uuid uuid,
-           iceberg::PartitionSpec partition_spec = {});
+  LakeSide(FileSystem& files, DataFiles& data_files, std::string location, Uuid uuid);
 
   // Returns the pieces of the stored table. If that was written at another location, because the
   // data directory has moved, the pieces are its files as they lie here, and this side starts
-  // empty.
-  std::vector<Piece> Load(const std::string& metadata_location, codec::Format format);
+  // empty, with its tags planned anew.
+  std::vector<Piece> Load(const std::string& metadata_location, const FileLayouts& layouts);
 
   const std::optional<iceberg::Table>& table() const { return table_; }
 
+  // Throws kNotFound.
+  TaggedRows ReadTag(const std::string& name, const FileLayouts& layouts) const;
+
   // Plans a snapshot that holds exactly `pieces`, all of them files, as of `version`, unless the
   // last one does. `same_rows` says that it only rearranges them.
-  void Plan(std::span<const Piece> pieces, Version version, bool same_rows);
+  void Plan(std::span<const Piece> pieces, Version version, bool same_rows,
+            std::optional<Timestamp> watermark = std::nullopt);
+
+  // The same for a snapshot that only the tag leads to.
+  void PlanTag(iceberg::NewTag tag, std::span<const Piece> pieces, Version version);
+
+  void PlanManifestRewrite();
+
+  // Its partition specs and sort order, as far as `schema` has their columns.
+  void PlanArrangement(const Arrangement& arrangement, const Schema& schema);
+
+  // What is planned so far.
+  iceberg::Update& update() { return update_; }
+  bool has_plans() const;
 
   // Writes what was planned, if there is anything, or the schema has changed, or `must_exist` and
   // the table does not.
@@ -45,17 +70,22 @@ class LakeSide {
     size_t count = 0;
   };
 
+  // By the location of each live data file. Positions are only ever added, so a count identifies
+  // them.
+  using LiveFiles = std::map<std::string, DeleteFile>;
+
+  class Reader;
+
+  // Takes `live` to `pieces`, and writes the delete files that this needs.
+  iceberg::SnapshotChange ChangeTo(std::span<const Piece> pieces, Version version, LiveFiles& live);
+
   FileSystem* files_;
   DataFiles* data_files_;
   std::string location_;
   Uuid uuid_;
-  iceberg::PartitionSpec partition_spec_;
   std::optional<iceberg::Table> table_;
-
-  // By the location of each live data file. Positions are only ever added, so a count identifies
-  // them.
-  std::map<std::string, DeleteFile> live_;
-  std::vector<iceberg::SnapshotChange> planned_;
+  LiveFiles live_;
+  iceberg::Update update_;
   std::vector<FilePtr> new_files_;
 };
 

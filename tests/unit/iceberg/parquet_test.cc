@@ -213,7 +213,7 @@ TEST_F(Parquet, GivesBackEveryTypeFromSlices) {
   }
 
   const auto footer = Footer();
-  EXPECT_THAT(footer->key_value_metadata()->keys(), ElementsAre("iceberg.schema"));
+  EXPECT_THAT(footer->key_value_metadata()->keys(), testing::Contains("iceberg.schema"));
   for (const char* line : {"int32 field_id=37 d9 (Decimal", "int64 field_id=38 d18 (Decimal",
                            "fixed_len_byte_array(9) field_id=39 d20", "field_id=45 uuid (UUID)",
                            "group field_id=48 tags (List)", "binary field_id=49 element (String)",

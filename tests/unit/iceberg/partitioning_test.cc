@@ -91,7 +91,8 @@ TEST_F(Partitioned, RefusesASpecNamingTheColumn) {
   expect_refused({By(0, "day"), By(0, "hour")}, "column ts: it has both day and hour");
   expect_refused({By(4, "bucket[0]")}, "column state: bucket takes a number from 1");
   expect_refused({By(4, "bucket[2147483648]")}, "not 2147483648");
-  expect_refused({{FieldId(1), "identity"}}, "not one of the columns");
+  expect_refused({{FieldId(1), "identity"}}, "only __timestamp");
+  expect_refused({{FieldId(900), "identity"}}, "not one of the columns");
   for (const char* unknown : {"week", "bucket", "bucket[", "day[1]", ""}) {
     expect_refused({By(0, unknown)}, "column ts: there is no partition transform");
   }

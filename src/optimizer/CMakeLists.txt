@@ -1,4 +1,5 @@
 weir_part(optimizer
-  SOURCES chore.cc jobs.cc optimizer.cc policy.cc
-  USES base iceberg table
+  SOURCES advice.cc budget.cc chore.cc jobs.cc lane.cc on_demand.cc optimizer.cc policy.cc survey.cc
+          lake_upkeep.cc
+  USES base schema iceberg table
   LINKS fmt)

@@ -1,6 +1,7 @@
 #include "optimizer/chore.h"
 
 #include "base/logging.h"
+#include "table/activity.h"
 #include "table/store.h"
 #include "table/table.h"
 
@@ -19,27 +20,29 @@ bool Refresh(table::Table& table, table::Side side, std::string& location) {
 
 }  // namespace
 
-Chore::Chore(table::Store& store, std::string description, std::chrono::seconds spacing, Work work)
+Chore::Chore(table::Store& store, std::string description, Schedule schedule, Work work)
     : store_(store),
       description_(std::move(description)),
-      spacing_(spacing),
+      schedule_(schedule),
       work_(std::move(work)) {}
 
 void Chore::RunOnce(const std::stop_token& stop) {
   const std::vector<table::TablePtr> tables = store_.definitions()->Tables();
   for (const table::TablePtr& table : tables) {
     if (stop.stop_requested()) return;
-    Tend(*table, visits_[table->id()]);
+    Tend(*table, visits_[table->id()], stop);
   }
   if (visits_.size() == tables.size()) return;
   const auto definitions = store_.definitions();
   std::erase_if(visits_, [&](const auto& entry) { return !definitions->FindTable(entry.first); });
 }
 
-void Chore::Tend(table::Table& table, Visit& last) {
+void Chore::Tend(table::Table& table, Visit& last, const std::stop_token& stop) {
   const Timestamp now = store_.clock().Now();
   if (now >= last.time && now < last.time + last.rest) return;
-  bool changed = false;
+  const auto definition = table.definition();
+  bool changed = std::exchange(last.definition, definition) != definition;
+  changed |= schedule_.patrol && std::chrono::abs(now - last.time) >= *schedule_.patrol;
   for (size_t i = 0; i < kAllSides.size(); ++i) {
     changed |= Refresh(table, kAllSides[i], last.metadata_locations[i]);
   }
@@ -48,16 +51,24 @@ void Chore::Tend(table::Table& table, Visit& last) {
   last.time = now;
   try {
     last.unfinished = work_(table);
-    last.rest = spacing_;
+    last.rest = schedule_.spacing;
+    ReportFailure(table, "");
   } catch (const std::exception& error) {
     last.time = store_.clock().Now();
     last.unfinished = true;
-    last.rest = std::max(spacing_, kRestAfterFailure);
-    if (store_.definitions()->FindTable(table.id())) {
-      LogWarning("cannot {} of {}, and will try again: {}", description_, table.name(),
-                 error.what());
-    }
+    last.rest = std::max(schedule_.spacing, kRestAfterFailure);
+    if (stop.stop_requested() || !store_.definitions()->FindTable(table.id())) return;
+    LogWarning("cannot {} of {}, and will try again: {}", description_, table.name(), error.what());
+    ReportFailure(table, error.what());
   }
+}
+
+void Chore::ReportFailure(table::Table& table, std::string_view cause) const {
+  const std::string failure = fmt::format("cannot {}: ", description_);
+  table.activity().Count([&](table::UpkeepTotals& totals) {
+    if (totals.last_error.starts_with(failure)) totals.last_error.clear();
+    if (!cause.empty()) totals.last_error = failure + std::string(cause);
+  });
 }
 
 }  // namespace weir::optimizer

@@ -1,10 +1,13 @@
-// Keeps tables quick to read and their directories small: merges small files, rewrites those with
-// many deleted rows, expires history, and removes the files that nothing needs. It never changes a
-// table's rows.
+// Keeps tables quick to read and their directories small: merges small files, sorts them, folds
+// deletes in, packs manifests, expires history and tags, and removes the files that nothing needs.
+// It never changes a table's rows.
 #pragma once
 
 #include <chrono>
+#include <cstddef>
 #include <memory>
+
+#include "base/units.h"
 
 namespace weir::table {
 class Store;
@@ -17,11 +20,15 @@ struct OptimizerOptions {
   // How long a file outlives the last snapshot that needs it, for engines that are still reading.
   std::chrono::seconds grace = std::chrono::minutes(10);
 
+  // What rewrites in the background may take. With no cores there are none.
+  double cores = 0.5;
+  size_t io_bytes_per_second = 128_MiB;
+
   // False leaves all work to RunOnce(), for tests.
   bool background_work = true;
 };
 
-// Works from construction. The destructor waits for the merges in progress.
+// Works from construction. The destructor ends the merges in progress.
 class Optimizer {
  public:
   explicit Optimizer(table::Store& store, const OptimizerOptions& options = {});
@@ -35,11 +42,12 @@ class Optimizer {
   std::unique_ptr<Impl> impl_;
 };
 
-// ALTER TABLE ... OPTIMIZE: flushes, then merges neighbouring files toward the target size and
-// rewrites every file that has deleted rows. Safe beside an Optimizer. Throws as Table::Flush does.
-void Optimize(table::Table& table);
+// ALTER TABLE ... OPTIMIZE: flushes, and then leaves few files, all in the current partitions and
+// order and without deleted rows. It has no budget, and is safe beside an Optimizer. Throws as
+// Table::Flush does.
+void Optimize(table::Store& store, table::Table& table);
 
-// Only rewrites the files that have deleted rows.
-void PurgeDeletedRows(table::Table& table);
+// Only rewrites the files that have deleted rows, and the manifests that describe removed files.
+void PurgeDeletedRows(table::Store& store, table::Table& table);
 
 }  // namespace weir::optimizer

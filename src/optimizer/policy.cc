@@ -11,6 +11,15 @@ constexpr std::array<int64_t, 4> kTierLimits = {kSmallFileBytes, 768_KiB, 128_Ki
 constexpr ptrdiff_t kFilesPerMerge = 8;
 constexpr int64_t kLargeEnoughBytes = kTargetFileBytes / 2;
 
+// The more is sorted together, the fewer files a filter reads, and the more a lost race wastes.
+constexpr int64_t kBackgroundSortBytes = 2 * kTargetFileBytes;
+constexpr int64_t kFullSortBytes = 8 * kTargetFileBytes;
+
+// In units of one scan of the whole file. Estimates: a scan reads a few columns, and a rewrite
+// decodes and encodes them all.
+constexpr double kRewriteCost = 10;
+constexpr double kDeleteFileCost = 0.02;
+
 int64_t LiveBytes(const FileShape& file) {
   if (file.deleted_rows == 0) return file.size_bytes;
   return static_cast<int64_t>(static_cast<double>(file.size_bytes) *
@@ -20,8 +29,23 @@ int64_t LiveBytes(const FileShape& file) {
 
 bool HasDeletes(const FileShape& file) { return file.deleted_rows > 0; }
 
-bool HasManyDeletes(const FileShape& file) {
-  return HasDeletes(file) && file.deleted_rows * 5 >= file.rows;
+// Merge-on-read until scans have wasted what copy-on-write would cost. Whatever scans follow, that
+// is at most twice the cost of the better choice. A fifth deleted is rewritten for its space, and
+// for other engines, whose scans are not counted.
+bool DeletesCostMore(const FileShape& file) {
+  if (!HasDeletes(file)) return false;
+  const double deleted = static_cast<double>(file.deleted_rows) / static_cast<double>(file.rows);
+  const double wasted = static_cast<double>(file.reads) * (deleted + kDeleteFileCost);
+  return file.deleted_rows * 5 >= file.rows || wasted >= kRewriteCost * (1 - deleted);
+}
+
+// Small files are arranged as they climb the tiers.
+bool IsLargeAndUnarranged(const FileShape& file) {
+  return !file.arranged && LiveBytes(file) >= kSmallFileBytes;
+}
+
+bool IsSmallOrUnarranged(const FileShape& file) {
+  return !file.arranged || LiveBytes(file) < kLargeEnoughBytes;
 }
 
 bool IsHalfDeleted(const FileShape& file) {
@@ -68,6 +92,19 @@ class Planner {
 
   void MergeAll() {
     for (const Merge& run : RunsBelow(kLargeEnoughBytes)) TakeUpToTarget(run);
+  }
+
+  // Takes neighbours that `join`, up to `max_bytes` at a time, where one of them is not arranged.
+  void Arrange(bool (*joins)(const FileShape&), int64_t max_bytes) {
+    for (size_t first = 0, end = 0; first < files_.size(); first = std::max(end, first + 1)) {
+      end = first;
+      for (int64_t bytes = 0; end < files_.size() && !taken_[end] && joins(files_[end]); ++end) {
+        bytes += LiveBytes(files_[end]);
+        if (bytes > max_bytes && end > first) break;
+      }
+      if (std::ranges::all_of(files_.subspan(first, end - first), &FileShape::arranged)) continue;
+      Take({first, end - first});
+    }
   }
 
   void RewriteIf(bool (*wanted)(const FileShape&)) {
@@ -119,7 +156,8 @@ std::vector<Merge> PlanUpkeep(std::span<const FileShape> files) {
   Planner planner(files);
   planner.MergeToTarget();
   planner.MergeTiers();
-  planner.RewriteIf(HasManyDeletes);
+  planner.Arrange(IsLargeAndUnarranged, kBackgroundSortBytes);
+  planner.RewriteIf(DeletesCostMore);
   return std::move(planner).Finish();
 }
 
@@ -137,6 +175,13 @@ std::vector<Merge> PlanSmallFiles(std::span<const FileShape> files) {
   return std::move(planner).Finish();
 }
 
+std::vector<Merge> PlanEverything(std::span<const FileShape> files) {
+  Planner planner(files);
+  planner.MergeAll();
+  planner.RewriteIf([](const FileShape&) { return true; });
+  return std::move(planner).Finish();
+}
+
 std::vector<Merge> PlanPurge(std::span<const FileShape> files) {
   Planner planner(files);
   planner.RewriteIf(HasDeletes);
@@ -145,6 +190,7 @@ std::vector<Merge> PlanPurge(std::span<const FileShape> files) {
 
 std::vector<Merge> PlanFullMerge(std::span<const FileShape> files) {
   Planner planner(files);
+  planner.Arrange(IsSmallOrUnarranged, kFullSortBytes);
   planner.MergeAll();
   planner.RewriteIf(HasDeletes);
   return std::move(planner).Finish();

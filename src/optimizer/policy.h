@@ -1,8 +1,10 @@
-// Decides which data files to rewrite, from their sizes alone.
+// Decides which data files to rewrite, from their shapes alone.
 //
 // Only neighbours merge, so each file keeps one range of offsets and times. Small files climb size
 // tiers, eight at a time. A file past the last tier is rewritten once more, when it and its
-// neighbours add up to the target, and after that only to drop deleted rows.
+// neighbours add up to the target, and after that only to drop deleted rows or to arrange it.
+//
+// Every rewrite arranges what it writes as the table wants it.
 #pragma once
 
 #include <cstddef>
@@ -23,6 +25,8 @@ struct FileShape {
   int64_t size_bytes = 0;
   int64_t rows = 0;
   int64_t deleted_rows = 0;
+  bool arranged = true;
+  int64_t reads = 0;  // By scans that had to pass over its deleted rows.
 };
 
 // Files to rewrite as one.
@@ -46,10 +50,13 @@ std::vector<Merge> PlanUpkeepUnderChurn(std::span<const FileShape> files);
 // Only the tiers, for files that will not be kept long.
 std::vector<Merge> PlanSmallFiles(std::span<const FileShape> files);
 
+// Every file, in merges of bounded size.
+std::vector<Merge> PlanEverything(std::span<const FileShape> files);
+
 // What leaves no deleted rows.
 std::vector<Merge> PlanPurge(std::span<const FileShape> files);
 
-// What leaves few files, and no deleted rows.
+// What leaves few files, all arranged, and no deleted rows.
 std::vector<Merge> PlanFullMerge(std::span<const FileShape> files);
 
 }  // namespace weir::optimizer

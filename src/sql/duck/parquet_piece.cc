@@ -4,11 +4,15 @@
 // other column is first brought to the scan's type, and the scan filters it afterwards.
 #include <duckdb/common/multi_file/multi_file_function.hpp>
 #include <duckdb/parser/tableref/table_function_ref.hpp>
+#include <duckdb/planner/filter/conjunction_filter.hpp>
+#include <duckdb/planner/filter/constant_filter.hpp>
 
 #include <algorithm>
 
+#include "iceberg/bloom_filters.h"
 #include "sql/duck/failures.h"
 #include "sql/duck/piece.h"
+#include "sql/duck/pruning.h"
 #include "sql/duck/types.h"
 
 namespace weir::sql::duck {
@@ -65,6 +69,33 @@ std::optional<idx_t> IndexOf(const StoredFields& stored, FieldId id) {
     if (has_id && stored[i].GetIdentifierFieldId() == id.value()) return i;
   }
   return std::nullopt;
+}
+
+void ShiftIds(StoredFields& stored, int32_t shift) {
+  for (StoredField& field : stored) {
+    if (!field.identifier.IsNull()) {
+      field.identifier = Value::INTEGER(field.GetIdentifierFieldId() + shift);
+    }
+    ShiftIds(field.children, shift);
+  }
+}
+
+// The reader asks Bloom filters about equalities but not about IN, so a short list is spelled out.
+duckdb::unique_ptr<duckdb::TableFilter> FilterForReader(const Slot& slot) {
+  constexpr size_t kMaxSpelledValues = 8;
+  const auto sought = SoughtValues(*slot.filter, kMaxSpelledValues);
+  if (!sought || sought->size() < 2 || !iceberg::TakesBloomFilter(slot.field->type)) {
+    return slot.filter->Copy();
+  }
+  auto any = make_uniq<duckdb::ConjunctionOrFilter>();
+  for (const Value& value : *sought) {
+    any->child_filters.push_back(
+        make_uniq<duckdb::ConstantFilter>(duckdb::ExpressionType::COMPARE_EQUAL, value));
+  }
+  auto both = make_uniq<duckdb::ConjunctionAndFilter>();
+  both->child_filters.push_back(slot.filter->Copy());
+  both->child_filters.push_back(std::move(any));
+  return both;
 }
 
 // Given equal types, whether each struct's fields also have the same ids in the same places.
@@ -152,6 +183,7 @@ class ParquetScan::File {
       reader_ = binding_.interface->CreateReader(scan_.context_, *progress_,
                                                  duckdb::OpenFileInfo(loan_.path()), 0, binding_);
     });
+    if (source.id_shift != 0) ShiftIds(reader_->columns, source.id_shift);
     for (const Slot& slot : scan_.slots_) routes_.push_back(RouteOf(slot));
 
     // The reader needs some column to count rows by.
@@ -209,7 +241,7 @@ class ParquetScan::File {
     Select(Narrow(*index, stored, slot.field->type, slot.used));
     if (route.exact && slot.filter != nullptr) {
       if (!reader_->filters) reader_->filters = make_uniq<duckdb::TableFilterSet>();
-      reader_->filters->filters.emplace(route.column, slot.filter->Copy());
+      reader_->filters->filters.emplace(route.column, FilterForReader(slot));
     }
     return route;
   }

@@ -49,7 +49,7 @@ class ParquetScan {
   ParquetScan(ClientContext& context, std::span<const Slot> slots);
   ~ParquetScan();
 
-  // The scan's schema must extend the one that the file was written with.
+  // The file's fields must have the ids that the scan's schema gives them.
   std::shared_ptr<File> Open(const table::Source& source) const;
 
   // Null after the last. Calls for one file take turns.
@@ -62,8 +62,5 @@ class ParquetScan {
   LentFiles& lender_;
   duckdb::unique_ptr<duckdb::FunctionData> binding_;
 };
-
-// False only if its statistics show that no row of `source` passes the slots' filters.
-bool MayMatch(const table::Source& source, std::span<const Slot> slots);
 
 }  // namespace weir::sql::duck

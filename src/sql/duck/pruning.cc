@@ -1,17 +1,30 @@
-// Turns what is known of a source into DuckDB's statistics, and asks each filter about them.
+#include "sql/duck/pruning.h"
+
 #include <duckdb/common/types/decimal.hpp>
+#include <duckdb/planner/filter/conjunction_filter.hpp>
+#include <duckdb/planner/filter/constant_filter.hpp>
+#include <duckdb/planner/filter/in_filter.hpp>
+#include <duckdb/planner/filter/optional_filter.hpp>
 #include <duckdb/storage/statistics/base_statistics.hpp>
 #include <duckdb/storage/statistics/struct_stats.hpp>
 
+#include <algorithm>
 #include <cstring>
 
 #include "codec/utf8.h"
-#include "sql/duck/piece.h"
+#include "iceberg/partition_spec.h"
+#include "iceberg/single_value.h"
+#include "iceberg/transform.h"
 
 namespace weir::sql::duck {
 namespace {
 
 using duckdb::BaseStatistics;
+using duckdb::ExpressionType;
+using duckdb::TableFilterType;
+
+// Each is transformed for each file.
+constexpr size_t kMaxValuesForPartitions = 256;
 
 void SetRange(BaseStatistics& statistics, const Value& min, const Value& max) {
   duckdb::NumericStats::SetMin(statistics, min);
@@ -110,12 +123,109 @@ bool AddRowBounds(BaseStatistics& statistics, const table::RowBounds& bounds, Fi
          add(SystemColumn::kVersion, bounds.min_version, bounds.max_version);
 }
 
+std::string UuidBytes(const Value& value) {
+  // DuckDB flips the highest bit, so that UUIDs sort as signed numbers.
+  const auto number = value.GetValueUnsafe<duckdb::hugeint_t>();
+  std::string bytes =
+      iceberg::StoreNumber(number.lower) + iceberg::StoreNumber(number.upper ^ INT64_MIN);
+  std::ranges::reverse(bytes);
+  return bytes;
+}
+
+// In Iceberg's single-value form. Nothing for a type that SQL holds otherwise than files do.
+std::optional<std::string> SingleValueOf(const Value& value, const Type& stored) {
+  if (value.IsNull()) return std::nullopt;
+  const auto whole = [&] {
+    const duckdb::hugeint_t number = duckdb::IntegralValue::Get(value);
+    return (Int128{number.upper} * (Int128{1} << 64)) + number.lower;
+  };
+  switch (value.type().id()) {
+    case LogicalTypeId::VARCHAR:
+    case LogicalTypeId::BLOB:
+      return duckdb::StringValue::Get(value);
+    case LogicalTypeId::UUID:
+      return UuidBytes(value);
+    case LogicalTypeId::DECIMAL:
+      return iceberg::StoreDecimal(whole());
+    case LogicalTypeId::TINYINT:
+    case LogicalTypeId::SMALLINT:
+    case LogicalTypeId::INTEGER:
+    case LogicalTypeId::BIGINT:
+    case LogicalTypeId::DATE:
+    case LogicalTypeId::TIMESTAMP:
+    case LogicalTypeId::TIMESTAMP_TZ:
+      return stored.kind == TypeKind::kInt || stored.kind == TypeKind::kDate
+                 ? iceberg::StoreNumber(static_cast<int32_t>(whole()))
+                 : iceberg::StoreNumber(static_cast<int64_t>(whole()));
+    default:
+      return std::nullopt;
+  }
+}
+
+// The other transforms keep the order of values, so a file's bounds already say as much.
+bool MayBeInBucket(const iceberg::DataFile& file, const Slot& slot) {
+  for (size_t i = 0; file.spec != nullptr && i < file.partition.size(); ++i) {
+    const iceberg::PartitionField& field = file.spec->at(i);
+    if (field.source != slot.field->id || !field.transform.starts_with("bucket")) continue;
+    const auto sought = SoughtValues(*slot.filter, kMaxValuesForPartitions);
+    if (!sought) return true;
+    const iceberg::Transform bucket = iceberg::Transform::Parse(field.transform);
+    return std::ranges::any_of(*sought, [&](const Value& value) {
+      const std::optional<std::string> bytes = SingleValueOf(value, slot.field->type);
+      return !bytes || bucket.Apply(slot.field->type, *bytes) == file.partition[i];
+    });
+  }
+  return true;
+}
+
+// The children of an AND, of an OR or of an optional filter.
+std::vector<const duckdb::TableFilter*> PartsOf(const duckdb::TableFilter& filter) {
+  std::vector<const duckdb::TableFilter*> parts;
+  if (const auto* joined = dynamic_cast<const duckdb::ConjunctionFilter*>(&filter)) {
+    for (const auto& child : joined->child_filters) parts.push_back(child.get());
+  } else if (filter.filter_type == TableFilterType::OPTIONAL_FILTER) {
+    const auto& child = filter.Cast<duckdb::OptionalFilter>().child_filter;
+    if (child) parts.push_back(child.get());
+  }
+  return parts;
+}
+
 }  // namespace
+
+std::optional<std::vector<Value>> SoughtValues(const duckdb::TableFilter& filter, size_t limit) {
+  std::vector<Value> values;
+  if (filter.filter_type == TableFilterType::CONSTANT_COMPARISON) {
+    const auto& comparison = filter.Cast<duckdb::ConstantFilter>();
+    if (comparison.comparison_type != ExpressionType::COMPARE_EQUAL) return std::nullopt;
+    values.push_back(comparison.constant);
+  } else if (filter.filter_type == TableFilterType::IN_FILTER) {
+    const auto& listed = filter.Cast<duckdb::InFilter>().values;
+    if (listed.size() <= limit) values.assign(listed.begin(), listed.end());
+  }
+  for (const duckdb::TableFilter* part : PartsOf(filter)) {
+    auto some = SoughtValues(*part, limit);
+    const bool unites = filter.filter_type == TableFilterType::CONJUNCTION_OR;
+    if (unites != some.has_value()) return some;
+    if (some) values.insert(values.end(), some->begin(), some->end());
+  }
+  if (values.empty() || values.size() > limit) return std::nullopt;
+  return values;
+}
+
+bool SeeksRange(const duckdb::TableFilter& filter) {
+  if (filter.filter_type == TableFilterType::CONSTANT_COMPARISON) {
+    return filter.Cast<duckdb::ConstantFilter>().comparison_type !=
+           ExpressionType::COMPARE_NOTEQUAL;
+  }
+  return filter.filter_type == TableFilterType::IN_FILTER ||
+         std::ranges::any_of(PartsOf(filter), [](const auto* part) { return SeeksRange(*part); });
+}
 
 bool MayMatch(const table::Source& source, std::span<const Slot> slots) {
   for (const Slot& slot : slots) {
     if (slot.filter == nullptr || slot.field == nullptr) continue;
     if (source.file == nullptr && slot.field->id > kLastSystemFieldId) continue;
+    if (source.file != nullptr && !MayBeInBucket(*source.file, slot)) return false;
     BaseStatistics statistics = BaseStatistics::CreateUnknown(slot.type);
     if (!AddRowBounds(statistics, source.bounds, slot.field->id) && source.file != nullptr) {
       AddFileStatistics(statistics, *source.file, *slot.field);

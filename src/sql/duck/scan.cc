@@ -13,7 +13,9 @@
 #include "sql/duck/failures.h"
 #include "sql/duck/key_probe.h"
 #include "sql/duck/piece.h"
+#include "sql/duck/pruning.h"
 #include "sql/duck/types.h"
+#include "table/activity.h"
 #include "table/table.h"
 
 namespace weir::sql::duck {
@@ -71,6 +73,7 @@ class SharedScan final : public duckdb::GlobalTableFunctionState {
       Assign(probed_->sources[0], false);
     } else {
       Divide();
+      NoteFilters();
     }
   }
 
@@ -145,6 +148,21 @@ class SharedScan final : public duckdb::GlobalTableFunctionState {
     return slots_.size() - 1;
   }
 
+  // Null unless this is a query's own scan of a table's rows.
+  table::Activity* activity() const {
+    const bool counts = binding_.origin && binding_.origin->side == table::Side::kRows;
+    return counts ? &binding_.origin->table->activity() : nullptr;
+  }
+
+  void NoteFilters() const {
+    std::vector<std::string> columns;
+    for (const Slot& slot : slots_) {
+      if (slot.field && slot.filter && SeeksRange(*slot.filter))
+        columns.push_back(slot.field->name);
+    }
+    if (activity() != nullptr && !columns.empty()) activity()->NoteFilter(std::move(columns));
+  }
+
   void Divide() {
     std::map<const Schema*, bool> extended;
     for (const table::Source& source : scan_.sources) {
@@ -153,8 +171,8 @@ class SharedScan final : public duckdb::GlobalTableFunctionState {
       bool is_parquet = false;
       if (source.file != nullptr) {
         const auto [known, is_new] = extended.try_emplace(source.layout.schema.get());
-        if (is_new) known->second = scan_.layout.schema->Extends(*source.layout.schema);
-        is_parquet = known->second;
+        if (is_new) known->second = !scan_.layout.schema->ReplacesFieldsOf(*source.layout.schema);
+        is_parquet = known->second && !source.needs_open;
         if (!is_parquet) ++files_read_;
       }
       Assign(source, is_parquet);
@@ -177,8 +195,10 @@ class SharedScan final : public duckdb::GlobalTableFunctionState {
 
   // Asks the filters again, since that of a top-N tightens as the scan goes on.
   bool Open(Part& part) {
-    if (!MayMatch(*part.sources[0], slots_)) return false;
-    part.file = parquet_->Open(*part.sources[0]);
+    const table::Source& source = *part.sources[0];
+    if (!MayMatch(source, slots_)) return false;
+    part.file = parquet_->Open(source);
+    if (source.hidden && activity() != nullptr) activity()->NoteWastefulRead(source.file->location);
     ++files_read_;
     return true;
   }

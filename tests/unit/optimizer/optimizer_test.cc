@@ -3,7 +3,11 @@
 #include <gtest/gtest.h>
 
 #include "support/test_store.h"
+#include "table/activity.h"
+#include "table/batches.h"
+#include "table/tags.h"
 #include "table/transaction.h"
+#include "table/upkeep.h"
 
 namespace weir::optimizer {
 namespace {
@@ -81,7 +85,10 @@ TEST_F(Optimizing, RemovesFilesAGracePeriodAfterTheirLastSnapshot) {
 TEST_F(Optimizing, DoesNotLookAtTheFilesOfATableAtRest) {
   FlushFiles(1);
   optimizer.RunOnce();
-  WriteFile(files, ToPath(events->Lake(Side::kRows)->location()) + "/data/stray", "x");
+  WriteFile(files,
+            ToPath(events->Lake(Side::kRows)->location()) + "/data/" + Uuid::Random().ToString() +
+                ".parquet",
+            "x");
   for (int hour = 0; hour < 3; ++hour) {
     clock.Advance(1h);
     optimizer.RunOnce();
@@ -96,9 +103,11 @@ TEST_F(Optimizing, TriesAgainLaterWhenTheDiskIsFull) {
   files.SetCapacity(1_GiB);
   optimizer.RunOnce();
   EXPECT_EQ(LiveFiles(), 8);
+  EXPECT_NE(events->activity().totals().last_error, "");
   clock.Advance(1min);
   optimizer.RunOnce();
   EXPECT_EQ(LiveFiles(), 1);
+  EXPECT_EQ(events->activity().totals().last_error, "");
 }
 
 TEST_F(Optimizing, MergesChangesOnlyWithTheirNeighboursInTimeAndExpiresThemAtRest) {
@@ -142,16 +151,87 @@ TEST_F(Optimizing, PutsOffRewritingAKeyedTableWhileItChurns) {
   EXPECT_EQ(Rows(), 10);
 }
 
+TEST_F(Optimizing, FoldsAFewDeletesInOnlyOnceScansHavePaidForThem) {
+  Produce("t", std::vector<std::string>(100, R"({"n":1})"));
+  events->Flush();
+  Delete(Offset(0));
+  events->Flush();
+  for (const int64_t deleted_rows : {1, 0}) {
+    const std::string location = events->LakeFiles(Side::kRows).at(0).file->location;
+    for (int scan = 0; scan < 200; ++scan) events->activity().NoteWastefulRead(location);
+    clock.Advance(1min);
+    optimizer.RunOnce();
+    EXPECT_EQ(events->LakeFiles(Side::kRows).at(0).deleted_rows, deleted_rows);
+  }
+}
+
+TEST_F(Optimizing, SortsInTheBackgroundAndCarriesDeletesOver) {
+  table::Transaction transaction(*store);
+  transaction.AlterTable(events, [](table::TableDefinition& definition) {
+    table::Arrangement{.sort_by = {{"n"}}}.StoreIn(definition);
+  });
+  transaction.Commit();
+  for (int file = 0; file < 8; ++file) {
+    std::vector<std::string> records;
+    for (int i = 0; i < 2000; ++i) records.push_back(fmt::format(R"({{"n":{}}})", i * 7919 % 2000));
+    Produce("t", records);
+    events->Flush();
+  }
+  optimizer.RunOnce();
+  EXPECT_EQ(events->activity().totals().rows_sorted, 16'000);
+
+  // One row goes while the sorted file is being rewritten, and one afterwards.
+  bool deleted = false;
+  const std::string sorted = events->LakeFiles(Side::kRows).at(0).file->location;
+  ASSERT_TRUE(table::RewriteFiles(*events, Side::kRows, {sorted}, table::Ordering::kWithinWindows,
+                                  [&](size_t) {
+                                    if (std::exchange(deleted, true)) return;
+                                    Delete(Offset(1234));
+                                    events->Flush();
+                                  }));
+  Delete(Offset(15'999));
+  const table::Scan scan = events->Read(store->PinLatest(), Side::kRows);
+  const BatchStream next = table::ReadVisible(scan.sources.at(0), scan.layout);
+  std::vector<int64_t> values;
+  while (const Batch rows = next()) {
+    std::ranges::copy(table::Int64Column(*rows, 0), std::back_inserter(values));
+    for (const int64_t offset :
+         table::Int64Column(*rows, scan.layout.schema->IndexOf(SystemColumn::kOffset))) {
+      ASSERT_TRUE(offset != 1234 && offset != 15'999);
+    }
+  }
+  EXPECT_EQ(values.size(), 15'998);
+  EXPECT_TRUE(std::ranges::is_sorted(values));
+}
+
+TEST_F(Optimizing, KeepsATagsFilesUntilItExpires) {
+  FlushFiles(2);
+  ASSERT_TRUE(table::CreateTag(*store, *events, {.name = "two", .retain = 24h}));
+  FlushFiles(6);
+  for (const size_t stored : {3, 1}) {
+    for (int hour = 0; hour < 20; ++hour) {
+      optimizer.RunOnce();
+      events->ExpireSnapshots(clock.Now());
+      clock.Advance(1h);
+    }
+    EXPECT_EQ(StoredFiles(), stored);
+    if (stored > 1) {
+      EXPECT_EQ(table::ReadTag(events, "two").VisibleRowCount(), 2);
+    }
+  }
+  EXPECT_TRUE(table::ListTags(*events).empty());
+}
+
 TEST_F(Optimizing, OnDemandLeavesOneFileAndNoDeletes) {
   FlushFiles(3);
   Delete(Offset(2));
   Produce("t", {R"({"n":2})"});
-  Optimize(*events);
+  Optimize(*store, *events);
   EXPECT_EQ(LiveFiles(), 1);
   EXPECT_EQ(events->Lake(Side::kRows)->LiveFiles()[0]->record_count, 3);
 
   const std::string before = events->Lake(Side::kRows)->metadata_location();
-  Optimize(*events);
+  Optimize(*store, *events);
   EXPECT_EQ(events->Lake(Side::kRows)->metadata_location(), before);
 }
 

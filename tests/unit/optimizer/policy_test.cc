@@ -57,6 +57,25 @@ TEST(Upkeep, WaitsForEightFilesOfATier) {
   EXPECT_THAT(PlanUpkeep(FilesOf({{8, 1_MiB}, {2, 5_KiB}})), ElementsAre(Merge{0, 10}));
 }
 
+TEST(Upkeep, CopiesOnWriteOnceMergingOnReadHasCostAsMuch) {
+  const auto rewrites = [](int64_t deleted_rows, int64_t reads) {
+    return !PlanUpkeep(Files{{100_MiB, 1000, deleted_rows, true, reads}}).empty();
+  };
+  EXPECT_FALSE(rewrites(100, 70));
+  EXPECT_TRUE(rewrites(100, 80));
+  EXPECT_FALSE(rewrites(1, 400));
+  EXPECT_TRUE(rewrites(1, 500));
+  EXPECT_FALSE(rewrites(0, 1'000'000));
+  EXPECT_TRUE(rewrites(200, 0));
+}
+
+TEST(Upkeep, ArrangesLargeFilesAtOnceAndLeavesSmallOnesToTheTiers) {
+  Files files = FilesOf({{4, 100_MiB}, {2, 1_MiB}});
+  for (const size_t place : {0, 1, 2, 4}) files[place].arranged = false;
+  EXPECT_THAT(PlanUpkeep(files), ElementsAre(Merge{0, 2}, Merge{2, 1}));
+  EXPECT_THAT(PlanFullMerge(files), ElementsAre(Merge{0, 3}, Merge{4, 2}));
+}
+
 TEST(Upkeep, MergesSmallFilesThatALargerOneHasCutOff) {
   EXPECT_THAT(PlanUpkeep(FilesOf({{2, 5_KiB}, {1, 8_MiB}, {1, 5_KiB}, {1, 8_MiB}, {2, 5_KiB}})),
               ElementsAre(Merge{0, 2}));

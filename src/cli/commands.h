@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "cli/files/load_options.h"
 #include "cli/printers.h"
 #include "cli/settings.h"
 
@@ -13,6 +14,13 @@ namespace weir::cli {
 
 // Returns after SIGINT or SIGTERM, with every table flushed.
 void RunServe(const Settings& settings);
+
+// Prints each finding, and fails if there is one.
+void RunCheck(const Settings& settings);
+
+// `backup` is a directory or s3://bucket/prefix.
+void RunBackup(const Settings& settings, const std::string& backup);
+void RunRestore(const Settings& settings, const std::string& backup);
 
 struct SqlArguments {
   struct Source {
@@ -29,6 +37,7 @@ void RunSql(const Target& target, const SqlArguments& arguments);
 struct LoadArguments {
   std::string table;
   std::vector<std::string> files;
+  LoadOptions options;
 };
 void RunLoad(const Target& target, const LoadArguments& arguments);
 

@@ -11,8 +11,10 @@
 #include "base/release.h"
 #include "cli/commands.h"
 #include "cli/interrupt.h"
+#include "cli/load_flags.h"
 #include "cli/output.h"
 #include "cli/usage_error.h"
+#include "objects/s3_store.h"
 #include "server/allocators.h"
 
 namespace weir::cli {
@@ -35,6 +37,7 @@ class CommandLine {
     AddSql();
     AddLoad();
     AddTail();
+    AddUpkeep();
     AddDatagen();
   }
 
@@ -116,10 +119,24 @@ class CommandLine {
   }
 
   void AddLoad() {
-    CLI::App& command = AddCommand("load", "Load JSON Lines into a table, creating it if need be",
+    CLI::App& command = AddCommand("load", "Load files into a table, creating it if need be",
                                    SettingSpec::Use::kClients);
     command.add_option("TABLE", load_.table, "NAME or NAMESPACE.NAME")->required();
-    command.add_option("FILE", load_.files, "Plain, gzip or zstd; - is standard input")->required();
+    command
+        .add_option("FILE", load_.files,
+                    "JSON, CSV, Parquet or Avro, also gzip or zstd; a pattern; - is standard input")
+        ->required();
+    for (const LoadFlag& flag : LoadFlags()) {
+      const auto set = [this, &flag](const std::string& value) { flag.set(load_.options, value); };
+      const std::string name(flag.name);
+      if (flag.value_name.empty()) {
+        command.add_flag_callback(name, [set] { set(""); }, std::string(flag.help));
+      } else {
+        command.add_option_function<std::string>(name, set, std::string(flag.help))
+            ->type_name(std::string(flag.value_name))
+            ->trigger_on_parse();
+      }
+    }
     command.callback([this] { RunLoad(LoadTarget(), load_); });
   }
 
@@ -129,6 +146,21 @@ class CommandLine {
     command.add_option("TABLE", tail_.table, "NAME or NAMESPACE.NAME")->required();
     command.add_flag("--from-beginning", tail_.from_beginning, "Start with the oldest record");
     command.callback([this] { RunTail(LoadTarget(), tail_); });
+  }
+
+  void AddUpkeep() {
+    constexpr auto kUse = SettingSpec::Use::kAll;
+    const auto settings = [this] { return LoadSettings(LogLevel::kWarning); };
+    AddCommand("check", "Look for damage in a data directory, even while it is served", kUse)
+        .callback([settings] { RunCheck(settings()); });
+    AddCommand("backup", "Copy all data at one version, even while it is served", kUse)
+        .callback([this, settings] { RunBackup(settings(), backup_); })
+        ->add_option("BACKUP", backup_, "A new directory, or s3://BUCKET/PREFIX")
+        ->required();
+    AddCommand("restore", "Make a new data directory of a backup", kUse)
+        .callback([this, settings] { RunRestore(settings(), backup_); })
+        ->add_option("BACKUP", backup_, "What `weir backup` wrote")
+        ->required();
   }
 
   void AddDatagen() {
@@ -161,6 +193,7 @@ class CommandLine {
   SqlArguments sql_;
   LoadArguments load_;
   TailArguments tail_;
+  std::string backup_;
   DatagenArguments datagen_;
 };
 
@@ -172,6 +205,7 @@ void PrepareProcess() {
   }
   // The bundled terminal library knows only the directory that it was built in.
   setenv("TERMINFO_DIRS", "/etc/terminfo:/lib/terminfo:/usr/share/terminfo", /*replace=*/0);
+  objects::ShunMetadataServiceUnlessAsked();
   server::ConfigureAllocators();
   HandleSignals();
 }

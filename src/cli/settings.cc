@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "base/text.h"
+#include "catalog/postgres_catalog.h"
 #include "cli/config_file.h"
 #include "cli/usage_error.h"
 #include "server/memory_plan.h"
@@ -23,6 +24,9 @@ using enum SettingSpec::Use;
 
 constexpr auto kSpecs = std::to_array<SettingSpec>({
     {"data", kAll, "DIR", "The data directory"},
+    {"warehouse", kAll, "DIR|s3://BUCKET/PREFIX", "Where a new data directory keeps its tables"},
+    {"catalog", kAll, "URL", "A PostgreSQL database for a new data directory's catalog"},
+    {"s3-cache", kAll, "SIZE", "The disk space for what is read from S3", "2GiB"},
     {"url", kClients, "URL", "A server to connect to", "postgresql://weir@127.0.0.1:5433/weir"},
     {"kafka", kServer, "HOST:PORT|off", "The door for Kafka clients", "127.0.0.1:9092"},
     {"postgres", kServer, "HOST:PORT|off", "The door for SQL clients", "127.0.0.1:5433"},
@@ -30,7 +34,10 @@ constexpr auto kSpecs = std::to_array<SettingSpec>({
     {"flight", kAbsentDoor},
     {"pulsar", kAbsentDoor},
     {"advertise", kServer, "HOST[:PORT]", "Where Kafka clients are told to connect"},
+    {"registry", kServer, "URL", "A schema registry to use instead of the server's own"},
     {"memory", kAll, "SIZE", "The most memory that the server takes, such as 2GiB"},
+    {"optimizer-cpu", kServer, "CORES", "The CPU for merging and sorting files; 0 stops that"},
+    {"optimizer-io", kServer, "SIZE", "What merges may read and write in a second"},
     {"log-level", kAll, "LEVEL", "debug, info, warning or error"},
     {"config", kAll, "FILE", "A TOML file with any of these settings"},
 });
@@ -47,12 +54,17 @@ std::string NameOfKey(const std::string& key, const std::string& path) {
                    fmt::join(known, ", "));
 }
 
-net::Address ParseAddress(const std::string& text, const std::string& origin) {
+template <typename Parse>
+auto Parsed(const std::string& text, const std::string& origin, const Parse& parse) {
   try {
-    return net::Address::Parse(text);
+    return parse(text);
   } catch (const Error& error) {
     throw UsageError("{}: {}", origin, error.what());
   }
+}
+
+net::Address ParseAddress(const std::string& text, const std::string& origin) {
+  return Parsed(text, origin, net::Address::Parse);
 }
 
 }  // namespace
@@ -103,7 +115,8 @@ void Settings::Offer(std::string_view name, Value value) {
 void Settings::ReadFile(const std::string& path) {
   for (auto [key, text] : ReadConfigFile(path)) {
     const std::string name = NameOfKey(key, path);
-    if (name == "data" && !text.empty()) text = std::filesystem::path(path).parent_path() / text;
+    const bool is_path = name == "data" || (name == "warehouse" && text.find("://") == text.npos);
+    if (is_path && !text.empty()) text = std::filesystem::path(path).parent_path() / text;
     Offer(name, {text, Source::kFile, fmt::format("{} in {}", key, path)});
   }
 }
@@ -139,7 +152,11 @@ server::ServerOptions Settings::server_options() const {
   }
   return {.listen = {.kafka = Door("kafka"), .postgres = Door("postgres"), .http = Door("http")},
           .advertise = Advertised(),
-          .memory_bytes = MemoryBytes()};
+          .memory_bytes = memory_bytes(),
+          .storage = storage(),
+          .optimizer_cores = OptimizerCores(),
+          .optimizer_io_bytes = OptimizerIoBytes(),
+          .registry_url = Find("registry") != nullptr ? Find("registry")->text : ""};
 }
 
 Target Settings::target() const {
@@ -150,7 +167,7 @@ Target Settings::target() const {
     throw UsageError("{} and {} both say where the server is; give only one", data->origin,
                      url.origin);
   }
-  return {.directory = data->text, .memory_bytes = MemoryBytes()};
+  return {.directory = data->text, .memory_bytes = memory_bytes(), .storage = storage()};
 }
 
 std::optional<net::Address> Settings::Door(const std::string& name) const {
@@ -166,18 +183,51 @@ std::optional<net::Address> Settings::Advertised() const {
   return ParseAddress(has_port ? value->text : value->text + ":0", value->origin);
 }
 
-std::optional<size_t> Settings::MemoryBytes() const {
-  const Value* value = Find("memory");
+std::optional<double> Settings::OptimizerCores() const {
+  const Value* value = Find("optimizer-cpu");
+  if (value == nullptr) return std::nullopt;
+  double cores = -1;
+  const char* end = value->text.data() + value->text.size();
+  const bool whole = std::from_chars(value->text.data(), end, cores).ptr == end;
+  if (whole && (cores == 0 || (cores >= 0.001 && cores <= 1024))) return cores;
+  throw UsageError("{}: \"{}\" is not a number of cores such as 0.5", value->origin, value->text);
+}
+
+std::optional<size_t> Settings::OptimizerIoBytes() const {
+  const Value* value = Find("optimizer-io");
   if (value == nullptr) return std::nullopt;
   const std::optional<size_t> bytes = ParseSize(value->text);
-  if (!bytes) {
-    throw UsageError("{}: \"{}\" is not a size such as 512MiB or 2GiB", value->origin, value->text);
-  }
-  if (*bytes < server::kMinMemoryBytes) {
-    throw UsageError("{}: {} is too little; Weir needs at least {}", value->origin,
+  if (bytes >= 1024) return bytes;
+  throw UsageError("{}: \"{}\" is not a size of at least 1KiB, such as 64MiB", value->origin,
+                   value->text);
+}
+
+std::optional<size_t> Settings::Size(const std::string& name) const {
+  const Value* value = Find(name);
+  if (value == nullptr) return std::nullopt;
+  if (const std::optional<size_t> bytes = ParseSize(value->text)) return bytes;
+  throw UsageError("{}: \"{}\" is not a size such as 512MiB or 2GiB", value->origin, value->text);
+}
+
+std::optional<size_t> Settings::memory_bytes() const {
+  const std::optional<size_t> bytes = Size("memory");
+  if (bytes && *bytes < server::kMinMemoryBytes) {
+    throw UsageError("{}: {} is too little; Weir needs at least {}", Find("memory")->origin,
                      FormatBytes(*bytes), FormatBytes(server::kMinMemoryBytes));
   }
   return bytes;
+}
+
+server::StorageOptions Settings::storage() const {
+  server::StorageOptions options{.cache_bytes = Size("s3-cache").value()};
+  if (const Value* place = Find("warehouse")) {
+    options.warehouse = Parsed(place->text, place->origin, server::ParsePlace);
+  }
+  if (const Value* url = Find("catalog")) {
+    Parsed(url->text, url->origin, catalog::WithoutSecrets);
+    options.catalog = url->text;
+  }
+  return options;
 }
 
 }  // namespace weir::cli

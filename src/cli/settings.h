@@ -39,6 +39,7 @@ struct Target {
 
   // Of the server that the command runs when no other holds the directory.
   std::optional<size_t> memory_bytes;
+  server::StorageOptions storage;
 };
 
 // Throws UsageError, which names the flag, variable or file that gave the wrong value.
@@ -51,8 +52,10 @@ class Settings {
 
   std::optional<LogLevel> log_level() const;
 
-  // For `weir serve`.
+  // For the commands that work on a data directory.
   std::string directory() const;
+  std::optional<size_t> memory_bytes() const;
+  server::StorageOptions storage() const;
   server::ServerOptions server_options() const;
 
   Target target() const;
@@ -71,7 +74,9 @@ class Settings {
   const Value* Find(const std::string& name) const;
   std::optional<net::Address> Door(const std::string& name) const;
   std::optional<net::Address> Advertised() const;
-  std::optional<size_t> MemoryBytes() const;
+  std::optional<size_t> Size(const std::string& name) const;
+  std::optional<double> OptimizerCores() const;
+  std::optional<size_t> OptimizerIoBytes() const;
 
   std::map<std::string, Value> values_;
 };

@@ -25,6 +25,7 @@ constexpr std::array<std::string_view, 3> kHarmless = {"lock", "format_version.n
 
 std::string FormatPath(const std::string& path) { return fmt::format("{}/{}", path, kFormatFile); }
 std::string LockPath(const std::string& path) { return path + "/lock"; }
+std::string RestoringPath(const std::string& path) { return path + "/restoring"; }
 
 std::optional<int64_t> ReadNumber(const std::string& file) {
   int64_t number = 0;
@@ -122,10 +123,22 @@ std::string DataDirectory::DescribeHolder(const std::string& path) {
   return pid ? fmt::format("process {}", *pid) : "another process";
 }
 
+void DataDirectory::MarkRestoring(bool restoring) const {
+  PosixFileSystem files;
+  restoring ? WriteFile(files, RestoringPath(path_), "") : files.Remove(RestoringPath(path_));
+  files.SyncDirectory(path_);
+}
+
 DataDirectory::DataDirectory(std::string path, Descriptor lock)
     : path_(std::move(path)), lock_(std::move(lock)) {
   RecordHolder(lock_);
   PosixFileSystem files;
+  if (files.Exists(RestoringPath(path_))) {
+    throw Error(ErrorKind::kCorrupt,
+                "the restore into {} did not finish; delete the directory, and a warehouse or a "
+                "catalog that was given with it, and restore again",
+                path_);
+  }
   if (!IsInitialized(path_)) {
     ReplaceFile(files, FormatPath(path_), fmt::format("{}\n", kFormatVersion));
   }
@@ -134,6 +147,7 @@ DataDirectory::DataDirectory(std::string path, Descriptor lock)
 
   // What a killed server leaves behind.
   files.Remove(endpoints_path());
+  files.Remove(cache_path());
   files.Remove(spill_path());
   files.CreateDirectory(DirectoryOf(spill_path()));
 }

@@ -18,6 +18,9 @@ inline constexpr int kFormatVersion = 3;
 inline constexpr int kSocketPort = 5432;
 inline constexpr std::string_view kSocketName = ".s.PGSQL.5432";
 
+// For server/admin.h.
+inline constexpr std::string_view kAdminSocketName = ".s.admin";
+
 // Holds the lock for as long as it lives. Opening one of an older format upgrades it.
 class DataDirectory {
  public:
@@ -39,10 +42,16 @@ class DataDirectory {
 
   // Absolute, without symbolic links, since table metadata records it.
   const std::string& path() const { return path_; }
+  std::string cache_path() const { return path_ + "/state/s3"; }
   std::string catalog_path() const { return path_ + "/catalog.db"; }
   std::string endpoints_path() const { return path_ + "/endpoints.json"; }
   std::string kv_path() const { return path_ + "/state/kv"; }
+  std::string log_path() const { return path_ + "/wal"; }
   std::string spill_path() const { return path_ + "/state/spill"; }
+  std::string warehouse_path() const { return path_ + "/warehouse"; }  // Unless it is elsewhere.
+
+  // Durably. A directory that is left so cannot be opened again.
+  void MarkRestoring(bool restoring) const;
 
  private:
   DataDirectory(std::string path, Descriptor lock);

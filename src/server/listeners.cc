@@ -51,7 +51,8 @@ Listeners Listeners::Bind(const Endpoints& addresses, const std::string& directo
   return {.kafka = BindDoor("kafka", addresses.kafka),
           .postgres = BindDoor("postgres", addresses.postgres),
           .http = BindDoor("http", addresses.http),
-          .local = net::Listener::Unix(directory, std::string(kSocketName))};
+          .local = net::Listener::Unix(directory, std::string(kSocketName)),
+          .admin = net::Listener::Unix(directory, std::string(kAdminSocketName))};
 }
 
 Endpoints Listeners::endpoints() const {

@@ -14,6 +14,7 @@ struct Listeners {
   std::optional<net::Listener> postgres;
   std::optional<net::Listener> http;
   net::Listener local;
+  net::Listener admin;
 
   // Errors name the door. Warns of each that other machines can reach.
   static Listeners Bind(const Endpoints& addresses, const std::string& directory);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "server/machine.h"
 
 namespace weir::server {
 namespace {
@@ -44,6 +45,10 @@ MemoryPlan MemoryPlan::For(size_t total_bytes, size_t cores) {
   plan.state_bytes = pool / 100 * 10;
   plan.view_bytes = pool / 100 * 15;
   return plan;
+}
+
+MemoryPlan MemoryPlan::ForThisMachine(std::optional<size_t> total_bytes) {
+  return For(total_bytes.value_or(DefaultMemoryBytes(UsableMemoryBytes())), UsableCores());
 }
 
 size_t MemoryPlan::QueryBytesBeside(bool keyed_tables, bool materialized_tables) const {

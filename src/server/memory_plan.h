@@ -5,6 +5,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 
 #include "base/units.h"
 
@@ -31,6 +32,9 @@ struct MemoryPlan {
 
   // `total_bytes` is at least kMinMemoryBytes.
   static MemoryPlan For(size_t total_bytes, size_t cores);
+
+  // Nothing: the default share of the machine's memory.
+  static MemoryPlan ForThisMachine(std::optional<size_t> total_bytes);
 };
 
 // Half, which leaves the page cache room for the files that queries read.

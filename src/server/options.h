@@ -6,6 +6,7 @@
 #include <string>
 
 #include "net/address.h"
+#include "server/storage_options.h"
 
 namespace weir::server {
 
@@ -24,6 +25,15 @@ struct ServerOptions {
 
   // At least kMinMemoryBytes. Nothing means a share of what the machine has.
   std::optional<size_t> memory_bytes;
+
+  StorageOptions storage;
+
+  // The optimizer's budget. Nothing means a quarter of the cores, and 128 MiB a second.
+  std::optional<double> optimizer_cores;
+  std::optional<size_t> optimizer_io_bytes;
+
+  // Of a schema registry to use instead of the server's own. It may hold a password.
+  std::string registry_url;
 };
 
 }  // namespace weir::server

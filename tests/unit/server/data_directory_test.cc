@@ -54,7 +54,7 @@ TEST(DataDirectory, FinishesAFirstStartThatWasCutShort) {
 
 TEST(DataDirectory, RefusesAFormatThatItCannotRead) {
   const TemporaryDirectory root;
-  root.Write("format_version", "3\n");
+  root.Write("format_version", fmt::format("{}\n", kFormatVersion + 1));
   EXPECT_THAT([&] { DataDirectory::Open(root.path()); }, Fails(ErrorKind::kInvalid, "newer Weir"));
   root.Write("format_version", "one\n");
   EXPECT_THAT([&] { DataDirectory::Open(root.path()); }, Fails(ErrorKind::kCorrupt, "number"));

@@ -36,9 +36,56 @@ void AppendArray(std::string& out, std::string_view name, const auto& items,
   out += ']';
 }
 
+json SpecsJson(const Metadata& metadata) {
+  json specs = json::array();
+  for (const auto& [id, spec] : metadata.partition_specs.by_id) {
+    specs.push_back({{"spec-id", id}, {"fields", Partitioning(spec, *metadata.schema).ToJson()}});
+  }
+  return specs;
+}
+
+json SortOrdersJson(const Metadata& metadata) {
+  json orders = json::array({{{"order-id", 0}, {"fields", json::array()}}});
+  if (metadata.sort_order.empty()) return orders;
+  json fields = json::array();
+  for (const FieldId column : metadata.sort_order) {
+    fields.push_back({{"source-id", column.value()},
+                      {"transform", "identity"},
+                      {"direction", "asc"},
+                      {"null-order", "nulls-first"}});
+  }
+  orders.push_back({{"order-id", metadata.sort_order_id}, {"fields", fields}});
+  return orders;
+}
+
+std::string SnapshotJson(const Snapshot& snapshot) {
+  json described = {{"snapshot-id", snapshot.id},
+                    {"sequence-number", snapshot.sequence_number},
+                    {"timestamp-ms", ToMillis(snapshot.time)},
+                    {"manifest-list", snapshot.manifest_list},
+                    {"schema-id", snapshot.schema_id},
+                    {"summary", snapshot.summary}};
+  if (snapshot.parent_id) described["parent-snapshot-id"] = *snapshot.parent_id;
+  std::string text = Dump(described);
+  text.shrink_to_fit();
+  return text;
+}
+
+// First those that only tags keep, by their ids, and then those of the main branch.
+std::vector<std::shared_ptr<const std::string>> AllSnapshotsJson(const Metadata& metadata) {
+  std::map<int64_t, const Snapshot*> apart;
+  for (const auto& [name, tag] : metadata.tags) apart[tag.snapshot->id] = tag.snapshot.get();
+  for (const auto& snapshot : metadata.snapshots) apart.erase(snapshot->id);
+  std::vector<std::shared_ptr<const std::string>> texts;
+  for (const auto& [id, snapshot] : apart) {
+    texts.push_back(std::make_shared<const std::string>(SnapshotJson(*snapshot)));
+  }
+  texts.insert(texts.end(), metadata.snapshot_json.begin(), metadata.snapshot_json.end());
+  return texts;
+}
+
 // All but the arrays that grow with the table's history.
 json Head(const Metadata& metadata) {
-  const json partition_fields = Partitioning(metadata.partition_spec, *metadata.schema).ToJson();
   json head = {{"format-version", 2},
                {"table-uuid", metadata.uuid.ToString()},
                {"location", metadata.location},
@@ -46,14 +93,21 @@ json Head(const Metadata& metadata) {
                {"last-sequence-number", 0},
                {"last-column-id", metadata.schema->last_id().value()},
                {"current-schema-id", metadata.schema_id},
-               {"default-spec-id", 0},
-               {"partition-specs", json::array({{{"spec-id", 0}, {"fields", partition_fields}}})},
-               {"last-partition-id", Partitioning::kBaseFieldId + partition_fields.size()},
-               {"default-sort-order-id", 0},
-               {"sort-orders", json::array({{{"order-id", 0}, {"fields", json::array()}}})},
+               {"default-spec-id", metadata.partition_specs.current_id},
+               {"partition-specs", SpecsJson(metadata)},
+               {"last-partition-id", LastFieldId(metadata.partition_specs)},
+               {"default-sort-order-id", metadata.sort_order.empty() ? 0 : metadata.sort_order_id},
+               {"sort-orders", SortOrdersJson(metadata)},
                {"properties", metadata.properties},
                {"current-snapshot-id", -1},
                {"refs", json::object()}};
+  for (const auto& [name, tag] : metadata.tags) {
+    json& ref = head["refs"][name] = {{"snapshot-id", tag.snapshot->id}, {"type", "tag"}};
+    if (tag.expires_at) {
+      ref["max-ref-age-ms"] = ToMillis(*tag.expires_at) - ToMillis(tag.snapshot->time);
+    }
+    head["last-sequence-number"] = tag.snapshot->sequence_number;
+  }
   if (!metadata.snapshots.empty()) {
     const Snapshot& current = *metadata.snapshots.back();
     head["last-sequence-number"] = current.sequence_number;
@@ -91,8 +145,54 @@ void ParseSchemas(const json& stored, Metadata& metadata) {
     metadata.schema_json[id] = std::make_shared<const std::string>(
         id == metadata.schema_id ? SchemaJson(*metadata.schema, id) : schema.dump());
   }
-  if (!metadata.schema || metadata.schema_json.rbegin()->first != metadata.schema_id) {
-    throw Error(ErrorKind::kCorrupt, "its current schema is not its newest");
+  if (!metadata.schema) throw Error(ErrorKind::kCorrupt, "its current schema is missing");
+}
+
+void ParseSpecsAndOrder(const json& stored, Metadata& metadata) {
+  PartitionSpecs& specs = metadata.partition_specs;
+  for (const json& spec : stored.at("partition-specs")) {
+    specs.by_id[spec.at("spec-id")] = Partitioning::SpecFromJson(spec.at("fields"));
+  }
+  specs.current_id = stored.at("default-spec-id");
+  if (!specs.by_id.contains(specs.current_id)) {
+    throw Error(ErrorKind::kCorrupt, "its current partition spec is missing");
+  }
+  metadata.sort_order_id = stored.at("default-sort-order-id");
+  for (const json& order : stored.at("sort-orders")) {
+    if (order.at("order-id") != metadata.sort_order_id) continue;
+    for (const json& field : order.at("fields")) {
+      metadata.sort_order.emplace_back(field.at("source-id").get<int32_t>());
+    }
+  }
+}
+
+// The snapshot log lists those of the main branch.
+void ParseSnapshotsAndTags(const json& stored, Metadata& metadata) {
+  std::set<int64_t> on_main;
+  for (const json& entry : stored.at("snapshot-log")) {
+    on_main.insert(entry.at("snapshot-id").get<int64_t>());
+  }
+  std::map<int64_t, std::shared_ptr<const Snapshot>> all;
+  for (const json& item : stored.at("snapshots")) {
+    const Snapshot snapshot = ParseSnapshot(item);
+    if (!on_main.contains(snapshot.id)) {
+      all[snapshot.id] = std::make_shared<const Snapshot>(snapshot);
+      continue;
+    }
+    if (!metadata.snapshots.empty() && snapshot.parent_id != metadata.snapshots.back()->id) {
+      throw Error(ErrorKind::kCorrupt, "snapshot {} does not follow the one before it",
+                  snapshot.id);
+    }
+    metadata.AddSnapshot(snapshot);
+    all[snapshot.id] = metadata.snapshots.back();
+  }
+  for (const auto& [name, ref] : stored.at("refs").items()) {
+    const auto snapshot = all.find(ref.at("snapshot-id"));
+    if (ref.at("type") != "tag" || snapshot == all.end()) continue;
+    Tag& tag = metadata.tags[name] = {snapshot->second};
+    if (!ref.contains("max-ref-age-ms")) continue;
+    tag.expires_at =
+        tag.snapshot->time + std::chrono::milliseconds(ref["max-ref-age-ms"].get<int64_t>());
   }
 }
 
@@ -102,16 +202,8 @@ Metadata ParseKnownParts(const json& stored) {
                     .last_updated = FromMillis(stored.at("last-updated-ms")),
                     .properties = stored.at("properties")};
   ParseSchemas(stored, metadata);
-  metadata.partition_spec =
-      Partitioning::SpecFromJson(stored.at("partition-specs").at(0).at("fields"));
-  for (const json& item : stored.at("snapshots")) {
-    Snapshot snapshot = ParseSnapshot(item);
-    if (!metadata.snapshots.empty() && snapshot.parent_id != metadata.snapshots.back()->id) {
-      throw Error(ErrorKind::kCorrupt, "snapshot {} does not follow the one before it",
-                  snapshot.id);
-    }
-    metadata.AddSnapshot(std::move(snapshot));
-  }
+  ParseSpecsAndOrder(stored, metadata);
+  ParseSnapshotsAndTags(stored, metadata);
   for (const json& entry : stored.at("metadata-log")) {
     metadata.log.push_back({FromMillis(entry.at("timestamp-ms")), entry.at("metadata-file")});
   }
@@ -139,7 +231,7 @@ std::string SchemaJson(const Schema& schema, int32_t schema_id) {
 void Metadata::SetSchema(const SchemaPtr& next) {
   if (next == schema) return;
   if (!schema || *next != *schema) {
-    if (schema) ++schema_id;
+    if (schema) schema_id = schema_json.rbegin()->first + 1;
     schema_json[schema_id] = std::make_shared<const std::string>(SchemaJson(*next, schema_id));
     const json logical_types = LogicalTypesToJson(*next);
     properties.erase(kLogicalTypesProperty);
@@ -148,17 +240,28 @@ void Metadata::SetSchema(const SchemaPtr& next) {
   schema = next;
 }
 
+int32_t Metadata::AddEarlierSchema(const Schema& earlier) {
+  for (const auto& [id, text] : schema_json) {
+    if (*text == SchemaJson(earlier, id)) return id;
+  }
+  const int32_t id = schema_json.rbegin()->first + 1;
+  schema_json[id] = std::make_shared<const std::string>(SchemaJson(earlier, id));
+  return id;
+}
+
+SchemaPtr Metadata::SchemaOf(const Snapshot& snapshot) const {
+  if (snapshot.schema_id == schema_id) return schema;
+  return SchemaFromIcebergJson(json::parse(*schema_json.at(snapshot.schema_id)),
+                               LogicalTypesToJson(*schema), schema->last_id());
+}
+
+void Metadata::SetSortOrder(const std::vector<FieldId>& next) {
+  if (next != sort_order && !next.empty()) ++sort_order_id;
+  sort_order = next;
+}
+
 void Metadata::AddSnapshot(Snapshot snapshot) {
-  json described = {{"snapshot-id", snapshot.id},
-                    {"sequence-number", snapshot.sequence_number},
-                    {"timestamp-ms", ToMillis(snapshot.time)},
-                    {"manifest-list", snapshot.manifest_list},
-                    {"schema-id", snapshot.schema_id},
-                    {"summary", snapshot.summary}};
-  if (snapshot.parent_id) described["parent-snapshot-id"] = *snapshot.parent_id;
-  std::string text = Dump(described);
-  text.shrink_to_fit();
-  snapshot_json.push_back(std::make_shared<const std::string>(std::move(text)));
+  snapshot_json.push_back(std::make_shared<const std::string>(SnapshotJson(snapshot)));
   snapshots.push_back(std::make_shared<const Snapshot>(std::move(snapshot)));
 }
 
@@ -169,6 +272,7 @@ void Metadata::DropOldestSnapshots(size_t count) {
 
   std::set<int32_t> used = {schema_id};
   for (const auto& snapshot : snapshots) used.insert(snapshot->schema_id);
+  for (const auto& [name, tag] : tags) used.insert(tag.snapshot->schema_id);
   std::erase_if(schema_json, [&](const auto& entry) { return !used.contains(entry.first); });
 }
 
@@ -177,7 +281,7 @@ std::string Metadata::ToJson() const {
   out.pop_back();
   const auto to_out = std::back_inserter(out);
   AppendArray(out, "schemas", schema_json, [&](const auto& entry) { out += *entry.second; });
-  AppendArray(out, "snapshots", snapshot_json, [&](const auto& text) { out += *text; });
+  AppendArray(out, "snapshots", AllSnapshotsJson(*this), [&](const auto& text) { out += *text; });
   AppendArray(out, "snapshot-log", snapshots, [&](const auto& snapshot) {
     fmt::format_to(to_out, R"({{"snapshot-id":{},"timestamp-ms":{}}})", snapshot->id,
                    ToMillis(snapshot->time));

@@ -29,8 +29,14 @@ struct Metadata {
   int32_t schema_id = 0;
   std::map<int32_t, std::shared_ptr<const std::string>> schema_json;  // By id.
 
-  // The table's only one, so its id is 0.
-  PartitionSpec partition_spec;
+  PartitionSpecs partition_specs;
+
+  // Files name no order, so earlier ones are not kept.
+  std::vector<FieldId> sort_order;
+  int32_t sort_order_id = 0;
+
+  // Their snapshots need not be among those below.
+  std::map<std::string, Tag> tags;
 
   // Oldest first, and each the parent of the next.
   std::vector<std::shared_ptr<const Snapshot>> snapshots;
@@ -42,6 +48,12 @@ struct Metadata {
   // Gives it a new id, unless it equals the current one.
   void SetSchema(const SchemaPtr& next);
 
+  // Returns its id, and leaves the current one.
+  int32_t AddEarlierSchema(const Schema& earlier);
+
+  SchemaPtr SchemaOf(const Snapshot& snapshot) const;
+  void SetSortOrder(const std::vector<FieldId>& next);
+
   void AddSnapshot(Snapshot snapshot);
 
   // Also drops the schemas that only they used.
@@ -50,7 +62,7 @@ struct Metadata {
   std::string ToJson() const;
 
   // Throws kCorrupt for a text that ToJson() would not give back: what it cannot hold, such as a
-  // tag or a second partition spec that another engine added, the next commit would silently drop.
+  // branch that another engine added, the next commit would silently drop.
   static Metadata Parse(std::string_view text);
 };
 

@@ -8,6 +8,7 @@
 #include "iceberg/manifest.h"
 #include "iceberg/metadata.h"
 #include "iceberg/snapshot_writer.h"
+#include "iceberg/table_metadata.h"
 
 namespace weir::iceberg {
 
@@ -21,15 +22,6 @@ struct Table::State {
 namespace {
 
 constexpr size_t kMaxLoggedMetadataFiles = 20;
-
-// Metadata files are numbered from 0, as Iceberg's catalogs number them:
-// 00012-<uuid>.metadata.json.
-std::string NextMetadataLocation(const std::string& table, std::string_view previous) {
-  const std::string_view name = previous.substr(previous.rfind('/') + 1);
-  const int64_t number = ParseInteger(name.substr(0, name.find('-'))).value_or(-1) + 1;
-  return fmt::format("{}/metadata/{:05}-{}.metadata.json", table, number,
-                     Uuid::Random().ToString());
-}
 
 size_t CountExpired(const Metadata& metadata, const Update& update) {
   const auto& snapshots = metadata.snapshots;
@@ -83,6 +75,56 @@ std::vector<ManifestFile> ReadManifestsOf(FileSystem& files, const Snapshot& sna
   return manifests;
 }
 
+Manifests LoadManifests(FileSystem& files, const Snapshot& snapshot) {
+  Manifests manifests;
+  for (ManifestFile& file : ReadManifestsOf(files, snapshot)) {
+    std::vector<ManifestEntry> live = ReadManifest(files, file);
+    std::erase_if(live, [](const auto& entry) { return entry.status == EntryStatus::kDeleted; });
+    manifests.push_back(
+        std::make_shared<const Manifest>(Manifest{std::move(file), std::move(live)}));
+  }
+  return manifests;
+}
+
+std::shared_ptr<const Snapshot> SnapshotFor(const NewTag& tag, Metadata& metadata,
+                                            std::vector<NewFile>& new_files) {
+  if (!tag.files && !tag.snapshot_id && !metadata.snapshots.empty()) {
+    return metadata.snapshots.back();
+  }
+  if (tag.snapshot_id) {
+    for (const auto& snapshot : metadata.snapshots) {
+      if (snapshot->id == *tag.snapshot_id) return snapshot;
+    }
+    throw Error(ErrorKind::kNotFound, "there is no snapshot {}", *tag.snapshot_id);
+  }
+  // As the first snapshot of an empty table would be.
+  Metadata apart = metadata;
+  apart.snapshots.clear();
+  apart.snapshot_json.clear();
+  if (tag.schema) apart.schema_id = metadata.AddEarlierSchema(*tag.schema);
+  apart.schema_json = metadata.schema_json;
+  Manifests none;
+  AddSnapshot(tag.files.value_or(SnapshotChange()), apart, none, new_files);
+  return apart.snapshots.back();
+}
+
+void ChangeTags(const Update& update, Timestamp now, Metadata& metadata,
+                std::vector<NewFile>& new_files) {
+  std::erase_if(metadata.tags, [&](const auto& tag) {
+    return update.dropped_tags.contains(tag.first) ||
+           (tag.second.expires_at && *tag.second.expires_at <= now);
+  });
+  for (const NewTag& wanted : update.new_tags) {
+    Tag tag{SnapshotFor(wanted, metadata, new_files)};
+    // It is stored as an age of the snapshot, in milliseconds, which must be positive.
+    if (wanted.expires_at) {
+      tag.expires_at = std::max(FromMillis(ToMillis(*wanted.expires_at)),
+                                tag.snapshot->time + std::chrono::milliseconds(1));
+    }
+    metadata.tags[wanted.name] = std::move(tag);
+  }
+}
+
 }  // namespace
 
 Table::Table(std::shared_ptr<const State> state) : state_(std::move(state)) {}
@@ -90,14 +132,15 @@ Table::Table(std::shared_ptr<const State> state) : state_(std::move(state)) {}
 // NOLINTNEXTLINE(performance-unnecessary-value-param): callers hand the schema over.
 Table Table::Create(std::string location, Uuid uuid, SchemaPtr schema,
                     PartitionSpec partition_spec) {
-  State state{
-      {.uuid = uuid, .location = std::move(location), .partition_spec = std::move(partition_spec)}};
+  State state{{.uuid = uuid, .location = std::move(location)}};
+  state.metadata.partition_specs.by_id[0] = std::move(partition_spec);
   state.metadata.SetSchema(schema);
   return Table(std::make_shared<const State>(std::move(state)));
 }
 
 Table Table::Load(FileSystem& files, const std::string& metadata_location) {
-  State state{.metadata_location = metadata_location};
+  State state;
+  state.metadata_location = metadata_location;
   try {
     state.metadata_json = ReadFile(files, ToPath(metadata_location));
     state.metadata = Metadata::Parse(state.metadata_json);
@@ -106,13 +149,16 @@ Table Table::Load(FileSystem& files, const std::string& metadata_location) {
     throw Error(ErrorKind::kCorrupt, "cannot load {}: {}", metadata_location, error.what());
   }
   if (!state.metadata.snapshots.empty()) {
-    for (ManifestFile& file : ReadManifestsOf(files, *state.metadata.snapshots.back())) {
-      std::vector<ManifestEntry> live = ReadManifest(files, file);
-      std::erase_if(live, [](const auto& entry) { return entry.status == EntryStatus::kDeleted; });
-      state.manifests.push_back(
-          std::make_shared<const Manifest>(Manifest{std::move(file), std::move(live)}));
-    }
+    state.manifests = LoadManifests(files, *state.metadata.snapshots.back());
   }
+  return Table(std::make_shared<const State>(std::move(state)));
+}
+
+Table Table::At(FileSystem& files, const Tag& tag) const {
+  State state{state_->metadata, LoadManifests(files, *tag.snapshot)};
+  state.metadata.schema = state.metadata.SchemaOf(*tag.snapshot);
+  state.metadata.snapshots = {tag.snapshot};
+  state.metadata.tags.clear();
   return Table(std::make_shared<const State>(std::move(state)));
 }
 
@@ -126,11 +172,14 @@ Table Table::Commit(FileSystem& files, Timestamp now, const Update& update) cons
   metadata.last_updated = std::max(metadata.last_updated, FromMillis(ToMillis(now)));
   for (const auto& [key, value] : update.properties) metadata.properties[key] = value;
   if (update.schema) metadata.SetSchema(update.schema);
+  if (update.partition_specs) metadata.partition_specs = *update.partition_specs;
+  if (update.sort_order) metadata.SetSortOrder(*update.sort_order);
 
   std::vector<NewFile> new_files;
   for (const SnapshotChange& change : update.snapshots) {
     AddSnapshot(change, metadata, next.manifests, new_files);
   }
+  ChangeTags(update, now, metadata, new_files);
   metadata.DropOldestSnapshots(CountExpired(metadata, update));
 
   next.metadata_location = NextMetadataLocation(location(), metadata_location());
@@ -145,6 +194,16 @@ const std::string& Table::metadata_location() const { return state_->metadata_lo
 const std::string& Table::metadata_json() const { return state_->metadata_json; }
 const SchemaPtr& Table::schema() const { return state_->metadata.schema; }
 const Properties& Table::properties() const { return state_->metadata.properties; }
+
+const PartitionSpecs& Table::partition_specs() const { return state_->metadata.partition_specs; }
+const std::vector<FieldId>& Table::sort_order() const { return state_->metadata.sort_order; }
+const std::map<std::string, Tag>& Table::tags() const { return state_->metadata.tags; }
+
+std::vector<ManifestFile> Table::manifests() const {
+  std::vector<ManifestFile> listed;
+  for (const auto& manifest : state_->manifests) listed.push_back(manifest->file);
+  return listed;
+}
 
 const std::vector<std::shared_ptr<const Snapshot>>& Table::snapshots() const {
   return state_->metadata.snapshots;
@@ -180,6 +239,17 @@ std::set<std::string> Table::ReachableFiles(FileSystem& files) const {
       }
     }
   }
+  std::set<std::string> read;
+  for (const auto& [name, tag] : tags()) {
+    reachable.insert(tag.snapshot->manifest_list);
+    for (const ManifestFile& manifest : ReadManifestsOf(files, *tag.snapshot)) {
+      if (!read.insert(manifest.location).second) continue;
+      for (const ManifestEntry& entry : ReadManifest(files, manifest)) {
+        if (entry.status != EntryStatus::kDeleted) reachable.insert(entry.file->location);
+      }
+    }
+  }
+  reachable.merge(read);
   return reachable;
 }
 

@@ -23,6 +23,8 @@
 
 namespace weir::iceberg {
 
+struct ManifestFile;
+
 enum class Operation { kAppend, kReplace, kOverwrite, kDelete };
 
 using Properties = std::map<std::string, std::string>;
@@ -42,6 +44,27 @@ struct SnapshotChange {
   std::vector<DataFile> added;    // Data and delete files.
   std::set<std::string> removed;  // Locations of live files.
   Properties summary;             // Beyond the specification's own entries.
+
+  // Writes all manifests anew, each with the files of neighbouring partitions.
+  bool rewrites_manifests = false;
+
+  std::optional<int64_t> id;  // Nothing: a random one.
+};
+
+// A name for a snapshot, which keeps it and its files through expiry.
+struct Tag {
+  std::shared_ptr<const Snapshot> snapshot;
+  std::optional<Timestamp> expires_at;
+};
+
+struct NewTag {
+  std::string name;
+  std::optional<Timestamp> expires_at;
+
+  // It names that snapshot, or one of these files that is on no branch, or else the current one.
+  std::optional<int64_t> snapshot_id;
+  std::optional<SnapshotChange> files;
+  SchemaPtr schema;  // Of `files`. Null: the current one.
 };
 
 struct Update {
@@ -53,6 +76,14 @@ struct Update {
 
   // Set, beside those that the table has.
   Properties properties;
+
+  // Nothing leaves them. The order is ascending with nulls first, by these columns.
+  std::optional<PartitionSpecs> partition_specs;
+  std::optional<std::vector<FieldId>> sort_order;
+
+  // After the snapshots. Each update also drops the tags whose time has come.
+  std::vector<NewTag> new_tags;
+  std::set<std::string> dropped_tags;
 
   // Snapshots expire oldest first, and the current one never: those beyond this count, and those
   // made at or before this time.
@@ -83,7 +114,17 @@ class Table {
   const SchemaPtr& schema() const;
   const Properties& properties() const;
 
-  // Oldest first. The last is the current one.
+  const PartitionSpecs& partition_specs() const;
+  const std::vector<FieldId>& sort_order() const;
+  const std::map<std::string, Tag>& tags() const;
+
+  // The table with no other snapshot than that of `tag`, and with its schema. Only for reading.
+  Table At(FileSystem& files, const Tag& tag) const;
+
+  // Of the current snapshot.
+  std::vector<ManifestFile> manifests() const;
+
+  // Of the main branch, oldest first. The last is the current one.
   const std::vector<std::shared_ptr<const Snapshot>>& snapshots() const;
 
   // The data and delete files of the current snapshot, in the order of the snapshots that added

@@ -1,3 +1,5 @@
 weir_test(iceberg
   SOURCES bounds_test.cc parquet_test.cc partitioning_test.cc table_test.cc
-  LINKS weir_iceberg parquet arrow)
+          table_change_test.cc
+          foreign_test.cc
+  LINKS weir_iceberg parquet arrow z)

@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 
 #include "base/release.h"
+#include "http/cross_site.h"
 #include "http/host_check.h"
+#include "http/registry_api.h"
 #include "http/rest_catalog.h"
 #include "http/router.h"
 #include "http/server.h"
@@ -26,12 +28,13 @@ Spark, with the Iceberg runtime (its table cache would hide new rows):
   spark.sql.catalog.weir.cache-enabled=false
 
 Tables: http://{host}/v1/namespaces/main/tables
+Schema registry: http://{host}/subjects
 Health: http://{host}/health
 
 The Kafka and PostgreSQL addresses are in endpoints.json, in the server's data directory.
 )";
 
-Router Routes(table::Store& store, const net::Address& address) {
+Router Routes(table::Store& store, const net::Address& address, const DoorOptions& options) {
   Router router;
   router.Add("GET", "/", [bound = address.ToString()](const Request& request, Router::Arguments) {
     const std::string_view host = request.Header("host");
@@ -40,21 +43,27 @@ Router Routes(table::Store& store, const net::Address& address) {
   });
   router.Add("GET", "/health",
              [](const Request&, Router::Arguments) { return JsonResponse(R"({"status":"ok"})"); });
-  AddRestCatalog(store, router);
+  AddRestCatalog(store, options.s3, router);
+  if (options.registry != nullptr) AddRegistryApi(*options.registry, router);
   return router;
+}
+
+Response RefuseHost(std::string_view host) {
+  return ErrorResponse(403, "ForbiddenException",
+                       fmt::format("this port is bound to loopback and does not answer to the name "
+                                   "{}; use localhost, or bind another address with --http",
+                                   host));
 }
 
 }  // namespace
 
 Door::Door(net::Listener listener, table::Store& store, const DoorOptions& options) {
   Handler handler = [hosts = HostCheck(listener),
-                     router = Routes(store, listener.address)](const Request& request) {
+                     router = Routes(store, listener.address, options)](const Request& request) {
     const std::string_view host = request.Header("host");
-    if (hosts.Allows(host)) return router.Dispatch(request);
-    return ErrorResponse(403, "ForbiddenException",
-                         fmt::format("this port is bound to loopback and does not answer to the "
-                                     "name {}; use localhost, or bind another address with --http",
-                                     host));
+    if (!hosts.Allows(host)) return RefuseHost(host);
+    if (std::optional<Response> refusal = RefuseCrossSite(request)) return std::move(*refusal);
+    return router.Dispatch(request);
   };
   server_ = Serve(std::move(listener), options.limits, std::move(handler));
 }

@@ -1,197 +1,56 @@
 #include "http/rest_catalog.h"
 
-#include <fmt/ranges.h>
+#include <memory>
 
-#include <algorithm>
-
-#include "base/error.h"
-#include "base/text.h"
-#include "table/store.h"
-#include "table/table.h"
+#include "http/rest_endpoints.h"
 
 namespace weir::http {
 namespace {
 
-using table::Side;
-using table::Store;
+using nlohmann::json;
 
-// What a route is called with. `names` are the namespace and then the table, if the path has them.
-struct Call {
-  Store& store;
-  const Request& request;
-  Router::Arguments names;
-};
-
-// The levels of a namespace arrive joined by the unit separator. Weir's have only one.
-std::string Dotted(std::string ns) {
-  std::ranges::replace(ns, '\x1f', '.');
-  return ns;
-}
-
-Response NoContent() { return {.status = 204}; }
-
-Response NoSuchNamespace(const std::string& ns) {
-  return ErrorResponse(404, "NoSuchNamespaceException",
-                       fmt::format("there is no namespace {}", Dotted(ns)));
-}
-
-// Also when it is the namespace that is missing: Spark asks for `t.snapshots` as a table in the
-// namespace `t` first, and tries the metadata table only after this exception.
-Response NoSuchTable(const Call& call) {
-  return ErrorResponse(
-      404, "NoSuchTableException",
-      fmt::format("there is no table {}.{}", Dotted(call.names[0]), call.names[1]));
-}
-
-struct Target {
-  table::TablePtr table;  // Null if there is none.
-  Side side = Side::kRows;
-};
-
-Target FindTarget(const Call& call) {
-  const auto definitions = call.store.definitions();
-  TableName name{call.names[0], call.names[1]};
-  if (auto table = definitions->FindTable(name)) return {std::move(table)};
-  const size_t dollar = name.name.rfind('$');
-  if (dollar == std::string::npos) return {};
-  const std::string suffix = FoldCase(name.name.substr(dollar));
-  name.name.resize(dollar);
-  table::TablePtr table = definitions->FindTable(name);
-  if (suffix == "$errors") return {std::move(table), Side::kErrors};
-
-  // What a plain table stores there is only its removals, which would mislead.
-  if (suffix == "$changes" && table && table->key()) return {std::move(table), Side::kChanges};
-  return {};
-}
-
-Response ListNamespaces(const Call& call) {
-  const auto definitions = call.store.definitions();
-  std::vector<std::string> items;
-  const auto parent = call.request.query.find("parent");
-  if (parent == call.request.query.end() || parent->second.empty()) {
-    for (const std::string& ns : definitions->Namespaces()) {
-      items.push_back(fmt::format("[{}]", JsonString(ns)));
-    }
-  } else if (definitions->FindNamespace(parent->second) == nullptr) {
-    return NoSuchNamespace(parent->second);
+std::string WithoutLogin(std::string url) {
+  const size_t scheme = url.find("://");
+  const size_t host = scheme == std::string::npos ? 0 : scheme + 3;
+  if (const size_t at = url.rfind('@'); at != std::string::npos && at >= host) {
+    url.erase(host, at + 1 - host);
   }
-  return JsonResponse(fmt::format(R"({{"namespaces":[{}]}})", fmt::join(items, ",")));
+  return url;
 }
 
-Response LoadNamespace(const Call& call) {
-  const auto definitions = call.store.definitions();
-  const std::string* ns = definitions->FindNamespace(call.names[0]);
-  if (ns == nullptr) return NoSuchNamespace(call.names[0]);
-  return JsonResponse(fmt::format(R"({{"namespace":[{}],"properties":{{}}}})", JsonString(*ns)));
-}
-
-Response NamespaceExists(const Call& call) {
-  const bool exists = call.store.definitions()->FindNamespace(call.names[0]) != nullptr;
-  return exists ? NoContent() : NoSuchNamespace(call.names[0]);
-}
-
-Response ListTables(const Call& call) {
-  const auto definitions = call.store.definitions();
-  const std::string* ns = definitions->FindNamespace(call.names[0]);
-  if (ns == nullptr) return NoSuchNamespace(call.names[0]);
-  std::vector<std::string> items;
-  for (const table::TablePtr& table : definitions->Tables()) {
-    if (FoldCase(table->name().ns) != FoldCase(*ns)) continue;
-    items.push_back(fmt::format(R"({{"namespace":[{}],"name":{}}})", JsonString(*ns),
-                                JsonString(table->name().name)));
+// They are defaults, since an engine elsewhere may know the store under another address.
+json EngineDefaults(const std::optional<S3Address>& s3) {
+  json defaults = json::object();
+  if (!s3) return defaults;
+  if (!s3->region.empty()) defaults["client.region"] = s3->region;
+  if (!s3->endpoint.empty()) {
+    defaults["s3.endpoint"] = WithoutLogin(s3->endpoint);
+    defaults["s3.path-style-access"] = "true";
   }
-  return JsonResponse(fmt::format(R"({{"identifiers":[{}]}})", fmt::join(items, ",")));
-}
-
-Response DescribeTable(const Request& request, const iceberg::Table& lake) {
-  // Every commit has a metadata file of its own, with a UUID in its name.
-  const std::string& location = lake.metadata_location();
-  const std::string tag = fmt::format("\"{}\"", location.substr(location.rfind('/') + 1));
-  Response response =
-      request.Header("if-none-match").find(tag) != std::string_view::npos
-          ? Response{.status = 304}
-          : JsonResponse(fmt::format(R"({{"metadata-location":{},"metadata":{},"config":{{}}}})",
-                                     JsonString(location), lake.metadata_json()));
-  response.headers["ETag"] = tag;
-  response.headers["Cache-Control"] = "no-cache";
-  return response;
-}
-
-Response LoadTable(const Call& call) {
-  const auto [table, side] = FindTarget(call);
-  if (!table) return NoSuchTable(call);
-  try {
-    table->Flush(side);
-  } catch (const Error& error) {
-    if (!call.store.definitions()->FindTable(table->id())) return NoSuchTable(call);
-    const bool passing = error.kind() == ErrorKind::kUnavailable;
-    throw Error(passing ? ErrorKind::kUnavailable : ErrorKind::kCorrupt,
-                "cannot bring {} up to date: {}", table->name(), error.what());
-  }
-  const std::optional<iceberg::Table> lake = table->Lake(side);
-  return lake ? DescribeTable(call.request, *lake) : NoSuchTable(call);
-}
-
-Response TableExists(const Call& call) {
-  return FindTarget(call).table ? NoContent() : NoSuchTable(call);
-}
-
-// Engines report every scan, and Weir has no use for the reports.
-Response DiscardMetrics(const Call& call) { return TableExists(call); }
-
-Response RefuseWrite(const Call&) {
-  return ErrorResponse(406, "UnsupportedOperationException",
-                       "Weir's Iceberg catalog is read-only: create, change and drop tables with "
-                       "SQL, and add rows with SQL or a Kafka producer");
-}
-
-struct Endpoint {
-  const char* method;
-  const char* path;
-  Response (*route)(const Call&);
-};
-
-constexpr Endpoint kEndpoints[] = {
-    {"GET", "namespaces", ListNamespaces},
-    {"GET", "namespaces/{namespace}", LoadNamespace},
-    {"HEAD", "namespaces/{namespace}", NamespaceExists},
-    {"GET", "namespaces/{namespace}/tables", ListTables},
-    {"GET", "namespaces/{namespace}/tables/{table}", LoadTable},
-    {"HEAD", "namespaces/{namespace}/tables/{table}", TableExists},
-    {"POST", "namespaces/{namespace}/tables/{table}/metrics", DiscardMetrics},
-
-    {"POST", "namespaces", RefuseWrite},
-    {"DELETE", "namespaces/{namespace}", RefuseWrite},
-    {"POST", "namespaces/{namespace}/properties", RefuseWrite},
-    {"POST", "namespaces/{namespace}/register", RefuseWrite},
-    {"POST", "namespaces/{namespace}/tables", RefuseWrite},
-    {"POST", "namespaces/{namespace}/tables/{table}", RefuseWrite},
-    {"DELETE", "namespaces/{namespace}/tables/{table}", RefuseWrite},
-    {"POST", "namespaces/{namespace}/views", RefuseWrite},
-    {"POST", "tables/rename", RefuseWrite},
-    {"POST", "transactions/commit", RefuseWrite},
-};
-
-Response Config() {
-  std::vector<std::string> served;
-  for (const Endpoint& endpoint : kEndpoints) {
-    if (endpoint.route == RefuseWrite) continue;
-    served.push_back(fmt::format(R"("{} /v1/{{prefix}}/{}")", endpoint.method, endpoint.path));
-  }
-  return JsonResponse(fmt::format(R"({{"defaults":{{}},"overrides":{{}},"endpoints":[{}]}})",
-                                  fmt::join(served, ",")));
+  return defaults;
 }
 
 }  // namespace
 
-void AddRestCatalog(Store& store, Router& router) {
-  router.Add("GET", "/v1/config", [](const Request&, Router::Arguments) { return Config(); });
-  for (const Endpoint& endpoint : kEndpoints) {
-    router.Add(endpoint.method, fmt::format("/v1/{}", endpoint.path),
-               [&store, route = endpoint.route](const Request& request, Router::Arguments names) {
-                 return route({store, request, names});
-               });
+void AddRestCatalog(table::Store& store, const std::optional<S3Address>& s3, Router& router) {
+  const auto state = std::make_shared<RestState>(store);
+  json served = json::array();
+  for (const std::span<const Endpoint> endpoints : {NamespaceEndpoints(), TableEndpoints()}) {
+    for (const auto& [method, path, route] : endpoints) {
+      served.push_back(fmt::format("{} /v1/{{prefix}}/{}", method, path));
+      router.Add(method, fmt::format("/v1/{}", path),
+                 [&store, state, run = route](const Request& request, Router::Arguments arguments) {
+                   try {
+                     return run({store, *state, request, arguments});
+                   } catch (const RestError& error) {
+                     return error.ToResponse();
+                   }
+                 });
+    }
   }
+  const Response config = JsonResponseOf(
+      {{"defaults", EngineDefaults(s3)}, {"overrides", json::object()}, {"endpoints", served}});
+  router.Add("GET", "/v1/config", [config](const Request&, Router::Arguments) { return config; });
 }
 
 }  // namespace weir::http

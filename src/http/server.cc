@@ -8,6 +8,7 @@
 #include <iterator>
 
 #include "base/error.h"
+#include "base/memory_budget.h"
 #include "base/text.h"
 
 namespace weir::http {
@@ -39,8 +40,9 @@ std::string Serialize(const Response& response, Afterwards afterwards, bool with
 
 class Connection {
  public:
-  Connection(net::Socket& socket, const Limits& limits, const Handler& handler)
-      : socket_(socket), limits_(limits), handler_(handler) {}
+  Connection(net::Socket& socket, const Limits& limits, MemoryBudget& large_bodies,
+             const Handler& handler)
+      : socket_(socket), limits_(limits), large_bodies_(large_bodies), handler_(handler) {}
 
   void Run() {
     while (ServeRequest() == Afterwards::kKeepAlive) {
@@ -54,7 +56,8 @@ class Connection {
     parser.header_limit(limits_.max_header_bytes);
     parser.body_limit(limits_.max_body_bytes);
     socket_.SetDeadline(limits_.idle_timeout);
-    if (const auto error = Read(parser)) {
+    Reservation room;
+    if (const auto error = Read(parser, room)) {
       socket_.Write(Serialize(Refusal(error), Afterwards::kClose));
       return Afterwards::kClose;
     }
@@ -66,7 +69,7 @@ class Connection {
     return afterwards;
   }
 
-  boost::system::error_code Read(Parser& parser) {
+  boost::system::error_code Read(Parser& parser, Reservation& room) {
     for (bool starved = unparsed_.empty(); !parser.is_done();) {
       if (starved) unparsed_ += socket_.ReadSome(limits_.max_header_bytes);
       const bool had_header = parser.is_header_done();
@@ -74,6 +77,9 @@ class Connection {
       unparsed_.erase(0, parser.put(boost::asio::buffer(unparsed_), error));
       if (error && error != beast::error::need_more) return error;
       starved = error || unparsed_.empty();
+      if (room.bytes() == 0 && parser.get().body().size() > limits_.small_body_bytes) {
+        room = large_bodies_.Reserve(parser.content_length().value_or(limits_.max_body_bytes));
+      }
       if (!had_header && parser.is_header_done() && !parser.is_done() &&
           FoldCase(parser.get()[beast::field::expect]) == "100-continue") {
         socket_.Write("HTTP/1.1 100 Continue\r\n\r\n");
@@ -115,6 +121,7 @@ class Connection {
 
   net::Socket& socket_;
   const Limits& limits_;
+  MemoryBudget& large_bodies_;
   const Handler& handler_;
   std::string unparsed_;
 };
@@ -134,8 +141,9 @@ std::unique_ptr<net::ConnectionServer> Serve(net::Listener listener, const Limit
       net::ConnectionServerOptions{.name = "http",
                                    .max_connections = limits.max_connections,
                                    .refusal = Serialize(busy, Afterwards::kClose)},
-      [limits, handler = std::move(handler)](net::Socket& socket) {
-        Connection(socket, limits, handler).Run();
+      [limits, large_bodies = std::make_shared<MemoryBudget>(limits.large_bodies_bytes),
+       handler = std::move(handler)](net::Socket& socket) {
+        Connection(socket, limits, *large_bodies, handler).Run();
       });
 }
 

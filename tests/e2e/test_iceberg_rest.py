@@ -19,9 +19,8 @@ from lake_cases import (
     typed_rows,
     user_columns,
 )
-from pyiceberg.exceptions import NoSuchNamespaceError, NoSuchTableError, RESTError
+from pyiceberg.exceptions import NoSuchNamespaceError, NoSuchTableError
 from pyiceberg.expressions import EqualTo, GreaterThan, IsNaN, IsNull
-from pyiceberg.schema import Schema
 
 from harness import data, kafka, lake, sql, wait_until
 
@@ -230,11 +229,16 @@ def test_what_is_missing_or_dropped_is_reported_so(shared_server, catalog, name)
     assert column(second, "n") == [2]
 
 
-def test_writes_and_bad_requests_are_refused(shared_server, catalog):
-    with pytest.raises((NotImplementedError, RESTError), match=r"not support|read-only"):
-        catalog.create_table(("main", "outside"), Schema())
-    status, body = request(shared_server, "POST", "/v1/namespaces/main/tables")
-    assert (status, json.loads(body)["error"]["type"]) == (406, "UnsupportedOperationException")
+def test_lake_freshness_spaces_the_commits_of_loads(shared_server, catalog, name):
+    sql.query(shared_server, f"CREATE TABLE {name} (n BIGINT) WITH (lake_freshness = '1 hour')")
+    for n in (1, 2):
+        kafka.produce(shared_server, name, numbered([n]))
+        assert column(catalog.load_table(("main", name)), "n") == [1]
+    sql.query(shared_server, f"ALTER TABLE {name} SET (lake_freshness = '0 seconds')")
+    assert column(catalog.load_table(("main", name)), "n") == [1, 2]
+
+
+def test_bad_requests_are_refused(shared_server):
     assert request(shared_server, "GET", "/v1/namespaces/%zz")[0] == 400
     assert request(shared_server, "GET", "/v1/config", {"Host": "example.test"})[0] == 403
     assert request(shared_server, "GET", "/health") == (200, '{"status":"ok"}')

@@ -1,7 +1,6 @@
 """Stock Spark, with the Iceberg runtime from Maven, against the REST catalog."""
 
 import json
-import sys
 from datetime import datetime
 from random import Random
 
@@ -19,48 +18,15 @@ from lake_cases import (
     typed_rows,
     user_columns,
 )
-from pyspark.sql import SparkSession
 
-from harness import data, kafka, maven, sql
+from harness import data, kafka, sql
+from harness.spark import session, tuples
 
 
 @pytest.fixture(scope="module")
 def spark(module_server, tmp_path_factory):
-    """The catalog `weir` is the REST catalog, set up as the manual says."""
-    runtime_jar = maven.jar("org.apache.iceberg", "iceberg-spark-runtime-4.1_2.13", "1.11.0")
-    scratch = tmp_path_factory.mktemp("spark")
-    settings = {
-        "spark.sql.catalog.weir": "org.apache.iceberg.spark.SparkCatalog",
-        "spark.sql.catalog.weir.type": "rest",
-        "spark.sql.catalog.weir.uri": module_server.http_url,
-        "spark.sql.catalog.weir.cache-enabled": "false",
-        "spark.sql.defaultCatalog": "weir",
-        "spark.sql.catalog.weir.default-namespace": "main",
-        "spark.driver.extraClassPath": str(runtime_jar),
-        "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
-        "spark.master": "local[1]",
-        "spark.driver.bindAddress": "127.0.0.1",
-        "spark.driver.host": "127.0.0.1",
-        "spark.ui.enabled": "false",
-        "spark.ui.showConsoleProgress": "false",
-        "spark.sql.session.timeZone": "UTC",
-        "spark.sql.shuffle.partitions": "1",
-        "spark.sql.warehouse.dir": str(scratch / "warehouse"),
-        "spark.local.dir": str(scratch),
-    }
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
-        patch.setenv("PYSPARK_PYTHON", sys.executable)
-        session = SparkSession.builder.config(map=settings).getOrCreate()
-    jvm = session.sparkContext._gateway.proc
-    yield session
-    session.stop()
-    jvm.stdin.close()  # The JVM ends when its input does.
-    jvm.wait(timeout=60)
-
-
-def tuples(spark, query):
-    return [tuple(row) for row in spark.sql(query).collect()]
+    with session(module_server, tmp_path_factory.mktemp("spark")) as started:
+        yield started
 
 
 def dicts(spark, query):
@@ -197,10 +163,10 @@ def test_a_stream_gets_each_row_once_across_merges(shared_server, spark, name, t
         stream.stop()
 
 
-def test_tables_are_listed_and_writes_are_refused(shared_server, spark, name):
+def test_a_topic_is_listed_and_cannot_be_dropped(shared_server, spark, name):
     kafka.produce(shared_server, name, numbered([1]))
     assert ("main", name, False) in tuples(spark, "SHOW TABLES IN main")
-    with pytest.raises(Exception, match=r"does not support endpoint|read-only"):
+    with pytest.raises(Exception, match="Forbidden"):
         spark.sql(f"DROP TABLE {name}")
     assert tuples(spark, f"SELECT n FROM {name}") == [(1,)]
 

@@ -4,6 +4,8 @@
 #include <gtest/gtest.h>
 
 #include "support/test_store.h"
+#include "table/lake_freshness.h"
+#include "table/transaction.h"
 #include "unit/net/connect.h"
 
 namespace weir::http {
@@ -14,6 +16,7 @@ using testing::AllOf;
 using testing::ContainsRegex;
 using testing::EndsWith;
 using testing::HasSubstr;
+using testing::Not;
 using testing::StartsWith;
 
 const std::string kTables = "/v1/namespaces/main/tables";
@@ -26,10 +29,10 @@ class HttpDoor : public testing::Test, protected test::TestStore {
  protected:
   HttpDoor() { Open({}); }
 
-  void Open(const Limits& limits) {
+  void Open(const Limits& limits, const std::optional<S3Address>& s3 = {}) {
     net::Listener listener = net::ListenOnLoopback();
     port = listener.address.port;
-    door.emplace(std::move(listener), *store, DoorOptions{limits});
+    door.emplace(std::move(listener), *store, DoorOptions{.limits = limits, .s3 = s3});
   }
 
   // All that the server says until it closes the connection.
@@ -39,10 +42,11 @@ class HttpDoor : public testing::Test, protected test::TestStore {
     return net::ReadToEnd(socket);
   }
 
-  std::string Ask(const std::string& method, const std::string& target,
-                  const std::string& headers = "") const {
-    return Send(
-        fmt::format("{} {} HTTP/1.1\r\nConnection: close\r\n{}\r\n", method, target, headers));
+  std::string Ask(const std::string& method, const std::string& target, std::string headers = "",
+                  const std::string& body = "") const {
+    if (!body.empty()) headers += fmt::format("Content-Length: {}\r\n", body.size());
+    return Send(fmt::format("{} {} HTTP/1.1\r\nConnection: close\r\n{}\r\n{}", method, target,
+                            headers, body));
   }
 
   std::string Get(const std::string& target, const std::string& headers = "") const {
@@ -82,7 +86,7 @@ TEST_F(HttpDoor, RefusesWhatIsMalformedOrTooLarge) {
     EXPECT_THAT(Get(target), Answers(400)) << target;
   }
   EXPECT_THAT(Get("/", "Big: " + std::string(20'000, 'x') + "\r\n"), Answers(431, "16"));
-  EXPECT_THAT(Ask("POST", "/", "Content-Length: 99999999999\r\n"), Answers(413, "256"));
+  EXPECT_THAT(Ask("POST", "/", "Content-Length: 99999999999\r\n"), Answers(413, "4"));
   const std::string chunked = "POST / HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n";
   EXPECT_THAT(Send(chunked + "1;" + std::string(40'000, 'x')), Answers(400));
   EXPECT_THAT(Send(chunked + "0\r\nBig: " + std::string(40'000, 'x')), Answers(431));
@@ -145,7 +149,61 @@ TEST_F(HttpDoor, NamesWhatIsMissingWithTheSpecificationsExceptions) {
     EXPECT_THAT(Get(std::string("/v1/namespaces") + target), Answers(404, "NoSuchNamespace"));
   }
   EXPECT_THAT(Get("/v1/namespaces?parent=main"), Answers(200, R"({"namespaces":[]})"));
-  EXPECT_THAT(Ask("DELETE", kTables + "/t"), Answers(406, "read-only"));
+  EXPECT_THAT(Ask("DELETE", kTables + "/t"), Answers(403, "ForbiddenException"));
+}
+
+TEST_F(HttpDoor, TakesNoChangeFromAnotherSite) {
+  const auto create = [&](const std::string& headers) {
+    const std::string body = R"({"namespace":["made"]})";
+    return Ask("POST", "/v1/namespaces", "Host: localhost:1\r\n" + headers, body);
+  };
+  for (const std::string origin : {"https://example.test", "http://localhost:2", "null"}) {
+    EXPECT_THAT(create("Origin: " + origin + "\r\n"), Answers(403, origin));
+  }
+  for (const std::string type : {"Text/Plain; a=b", "application/x-www-form-urlencoded",
+                                 "multipart/form-data; boundary=x"}) {
+    EXPECT_THAT(create("Content-Type: " + type + "\r\n"), Answers(415, "application/json"));
+  }
+  EXPECT_THAT(create("Origin: http://localhost:1\r\n"), Answers(200, "made"));
+}
+
+TEST_F(HttpDoor, TakesLargeBodiesInTurn) {
+  Open({.small_body_bytes = 10, .large_bodies_bytes = 100});
+  const std::string half(50, ' ');
+  const std::string start =
+      "GET /health HTTP/1.1\r\nConnection: close\r\nContent-Length: 100\r\n\r\n" + half;
+  net::Socket first(net::ConnectTo(port));
+  net::Socket second(net::ConnectTo(port));
+  first.Write(start);
+  second.Write(start);
+  EXPECT_THAT(Get("/health"), Answers(200));
+  first.Write(half);
+  second.Write(half);
+  EXPECT_THAT(net::ReadToEnd(first), Answers(200));
+  EXPECT_THAT(net::ReadToEnd(second), Answers(200));
+}
+
+TEST_F(HttpDoor, SpacesFlushesByLakeFreshness) {
+  Produce("t", {R"({"n":1})"});
+  table::Transaction altering(*store);
+  altering.AlterTable(store->FindOrCreateTopic("t"),
+                      [](auto& definition) { table::SetLakeFreshness(definition, 10s); });
+  altering.Commit();
+  const auto second_record = HasSubstr(R"("total-records":"2")");
+
+  EXPECT_THAT(Get(kTables + "/t"), Answers(200, R"("total-records":"1")"));
+  Produce("t", {R"({"n":2})"});
+  clock.Advance(9s);
+  EXPECT_THAT(Get(kTables + "/t"), AllOf(Answers(200), Not(second_record)));
+  clock.Advance(1s);
+  EXPECT_THAT(Get(kTables + "/t"), second_record);
+}
+
+TEST_F(HttpDoor, TellsEnginesWhereS3IsButNoSecret) {
+  Open({}, S3Address{"http://user:secret@127.0.0.1:9000", "north"});
+  EXPECT_THAT(Get("/v1/config"),
+              Answers(200, R"("defaults":{"client.region":"north","s3.endpoint":)"
+                           R"("http://127.0.0.1:9000","s3.path-style-access":"true"})"));
 }
 
 }  // namespace

@@ -18,7 +18,6 @@ TypeKind KindOfOid(uint32_t oid) {
 struct ColumnCollector final : RowSink {
   void Start(const std::vector<Column>& columns) override {
     for (const Column& column : columns) {
-      // A table with no columns yet shows the system's.
       if (IsSystemColumnName(column.name)) continue;
       fields.push_back({.name = column.name, .type = {.kind = KindOfOid(column.type_oid)}});
     }
@@ -35,7 +34,8 @@ struct ColumnCollector final : RowSink {
 std::optional<std::vector<Field>> DescribeTable(Connection& connection, const std::string& table) {
   ColumnCollector collector;
   try {
-    connection.Execute(fmt::format("SELECT * FROM {} LIMIT 0", table), collector);
+    // The star alone is an error for a table that has no columns yet.
+    connection.Execute(fmt::format("SELECT *, 0 AS __offset FROM {} LIMIT 0", table), collector);
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::kNotFound) throw;
     return std::nullopt;

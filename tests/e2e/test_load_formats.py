@@ -133,6 +133,23 @@ def test_a_later_file_adds_its_columns(load, rows):
     assert rows() == [(1, None), (2, 2.0), (3, 2.5)]
 
 
+@pytest.mark.parametrize("columns", ["", "(PRIMARY KEY (a))"], ids=["plain", "keyed"])
+@pytest.mark.parametrize(
+    "text", ["a,b\n1,2\n3,4.5\n", '{"a":1,"b":2}\n{"a":3,"b":4.5}'], ids=["csv", "json"]
+)
+def test_a_table_with_no_columns_yet_infers_them(shared_server, name, load, columns, text):
+    sql.query(shared_server, f"CREATE TABLE {name} {columns}")
+    load(text)
+    assert sql.query(shared_server, f"FROM {name} ORDER BY a") == [(1, 2.0), (3, 4.5)]
+
+
+def test_says_why_a_column_of_numbers_is_text(load, rows):
+    result = load("a,b\n1,$1.50\n2,$2\n#DIV/0!,$3\n")
+    assert rows()[2] == ("#DIV/0!", "$3")
+    assert 'line 4, column a: "#DIV/0!" makes the column VARCHAR' in result.stderr
+    assert 'line 2, column b: "$1.50" has a unit' in result.stderr
+
+
 def test_na_is_text_where_it_may_be_a_code(load, rows):
     result = load("country,zone,n\nNA,NA,NA\nDE,Europe/Berlin,1\n")
     assert rows() == [("NA", None, None), ("DE", "Europe/Berlin", 1)]

@@ -21,6 +21,17 @@ constexpr size_t kLongerThanCodesBytes = 8;
 bool IsNumeric(TypeKind kind) { return kind >= kInt && kind <= kDecimal; }
 bool IsTemporal(TypeKind kind) { return kind >= kDate && kind <= kTimestampTz; }
 
+// $12.50, 12,50 €, 7%
+bool IsAmount(std::string_view text) {
+  std::string json;
+  for (const std::string_view unit : {"$", "€", "£", "¥", "%"}) {
+    if (!text.starts_with(unit) && !text.ends_with(unit)) continue;
+    text = Trim(text.substr(text.starts_with(unit) ? unit.size() : 0, text.size() - unit.size()));
+    return ReadCellNumber(text, '.', json) || ReadCellNumber(text, ',', json);
+  }
+  return false;
+}
+
 }  // namespace
 
 void ColumnSurvey::Sighting::Note(std::string_view seen, int64_t seen_line) {
@@ -181,6 +192,10 @@ void ColumnSurvey::Explain(const std::string& name, const CellRule& rule, bool t
       tell(*odd, odd == &marks_.only[1] && !marks_.conflict()
                      ? "makes the column VARCHAR; if it is a number, load with --decimal ,"
                      : "makes the column VARCHAR, so that no value changes");
+    }
+    if (type_was_chosen && by_kind_.size() == 1 && by_kind_.contains(kString) &&
+        IsAmount(by_kind_.at(kString).text)) {
+      tell(by_kind_.at(kString), "has a unit, so the column is VARCHAR");
     }
     if (const Sighting& na = na_[habits.quotes_everything ? 1 : 0]) {
       tell(na, rule.na_is_null ? "is read as NULL; --null '' keeps it as text"

@@ -9,15 +9,19 @@ from pathlib import Path
 
 from bench.figures import Figure, describe_machine
 from bench.footprint import footprint
+from bench.formats import formats
 from bench.ingest import ingest
 from bench.latency import latency
+from bench.loading import loading
 from bench.lookups import lookups
 from bench.memory import memory
 from bench.mirror import mirror
+from bench.optimizing import optimizing, upkeep
 from bench.peers import EVENTS_PER_RECORD
 from bench.replay import replay
 from bench.throughput import throughput
 from bench.topics import topics
+from bench.tpch import tpch
 from bench.upserts import upserts
 from bench.views import view_choice, view_scaling, view_staleness, view_tpch
 from bench.visibility import visibility
@@ -29,6 +33,8 @@ BENCHMARKS: dict[str, Callable[[Workload], Iterator[Figure]]] = {
         ingest,
         visibility,
         memory,
+        loading,
+        formats,
         throughput,
         topics,
         latency,
@@ -37,6 +43,9 @@ BENCHMARKS: dict[str, Callable[[Workload], Iterator[Figure]]] = {
         upserts,
         lookups,
         mirror,
+        optimizing,
+        upkeep,
+        tpch,
         view_scaling,
         view_choice,
         view_tpch,
@@ -50,6 +59,7 @@ def main() -> int:
     parser.add_argument("names", nargs="*", choices=list(BENCHMARKS))
     parser.add_argument("--records", type=int, default=5_000_000, help="in each run of a producer")
     parser.add_argument("--seconds", type=float, default=10, help="of each timed measurement")
+    parser.add_argument("--minutes", type=float, default=10, help="of the ingest in upkeep")
     parser.add_argument("--runs", type=int, default=3, help="of which the median is shown")
     sizes = [size.replace(" ", "") for size in EVENTS_PER_RECORD]
     parser.add_argument("--size", choices=sizes, help="compare with Kafka on these records only")
@@ -70,6 +80,7 @@ def main() -> int:
             arguments.runs,
             arguments.size,
             arguments.side,
+            minutes=arguments.minutes,
         )
         for name in arguments.names or BENCHMARKS:
             print(f"\n{name}: {BENCHMARKS[name].__doc__}", flush=True)

@@ -28,6 +28,7 @@ class Workload:
     runs: int
     size: str | None = None  # Of the records, in the comparisons with Apache Kafka.
     side: str | None = None
+    minutes: float = 10
 
     @contextmanager
     def server(self, *flags: str) -> Iterator[Server]:

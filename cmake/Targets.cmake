@@ -19,7 +19,10 @@ function(weir_part part)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;USES;LINKS;PRECOMPILE")
   set(target weir_${part})
   set(checked ${CMAKE_CURRENT_BINARY_DIR}/includes.checked)
-  add_library(${target} STATIC ${arg_SOURCES} ${checked})
+  add_library(${target} STATIC ${arg_SOURCES})
+  # A target of its own, or the part would not start to compile until those below it are linked.
+  add_custom_target(${target}_layering DEPENDS ${checked})
+  add_dependencies(${target} ${target}_layering)
   add_custom_command(
     OUTPUT ${checked}
     COMMAND ${CMAKE_COMMAND} -DPART=${part} -P ${PROJECT_SOURCE_DIR}/cmake/CheckIncludes.cmake

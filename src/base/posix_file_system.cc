@@ -168,4 +168,33 @@ void PosixFileSystem::Remove(const std::string& path) {
   if (error) Fail("remove", path, error.value());
 }
 
+std::vector<FileInfo> PosixFileSystem::ListTree(const std::string& directory) {
+  std::vector<FileInfo> found;
+  for (const std::string& name : List(directory)) {
+    const std::string path = fmt::format("{}/{}", directory, name);
+    struct stat status{};
+    if (lstat(path.c_str(), &status) != 0) {
+      if (errno != ENOENT) Fail("look at", path);
+    } else if (S_ISDIR(status.st_mode)) {
+      std::ranges::move(ListTree(path), std::back_inserter(found));
+    } else if (S_ISREG(status.st_mode)) {
+      const int64_t micros = (status.st_mtim.tv_sec * 1'000'000) + (status.st_mtim.tv_nsec / 1000);
+      found.push_back({path, static_cast<uint64_t>(status.st_size), FromMicros(micros)});
+    }
+  }
+  std::ranges::sort(found, {}, &FileInfo::path);
+  return found;
+}
+
+void PosixFileSystem::SyncFile(const std::string& path) {
+  if (fdatasync(Open(path, O_RDONLY).get()) != 0) Fail("sync", path);
+}
+
+std::string PosixFileSystem::RealPath(const std::string& path) {
+  std::error_code error;
+  std::string real = std::filesystem::weakly_canonical(path, error);
+  if (error) Fail("resolve", path, error.value());
+  return real;
+}
+
 }  // namespace weir

@@ -15,6 +15,9 @@ class PosixFileSystem final : public FileSystem {
   bool Exists(const std::string& path) override;
   void Rename(const std::string& from, const std::string& to) override;
   void Remove(const std::string& path) override;
+  std::vector<FileInfo> ListTree(const std::string& directory) override;
+  void SyncFile(const std::string& path) override;
+  std::string RealPath(const std::string& path) override;
 };
 
 }  // namespace weir

@@ -134,7 +134,7 @@ std::vector<PartitionSize> SizesOf(table::Table& table, const queue::Queue& queu
 DescribeLogDirsResponse DescribeLogDirs(const DescribeLogDirsRequest& request, Call& call) {
   const auto wanted = FindPartitions(request.topics.value_or(Topics<PartitionId>()), call);
   Topics<PartitionSize> topics;
-  for (const table::TablePtr& table : call.store().definitions()->Tables()) {
+  for (const table::TablePtr& table : call.store().definitions()->Topics()) {
     const auto first = wanted.lower_bound({.table = table->id()});
     if (request.topics && (first == wanted.end() || first->table != table->id())) continue;
     std::erase_if(topics.emplace_back(table->topic(), SizesOf(*table, call.queue())).partitions,

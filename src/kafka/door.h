@@ -14,6 +14,10 @@
 #include "net/listener.h"
 #include "queue/queue.h"
 
+namespace weir::registry {
+class OutsideRegistry;
+}
+
 namespace weir::kafka {
 
 struct DoorOptions {
@@ -34,6 +38,9 @@ struct DoorOptions {
 
   size_t network_threads = 2;
   size_t replay_threads = 2;
+
+  // Where new schemas come from, if not from the server's own registry. Outlives the door.
+  registry::OutsideRegistry* outside_registry = nullptr;
 };
 
 class Door {

@@ -118,7 +118,7 @@ MetadataResponse Describe(const MetadataRequest& request, bool create, const Cal
       response.topics.push_back(Describe(wanted, create, call));
     }
   } else {
-    for (const table::TablePtr& table : call.store().definitions()->Tables()) {
+    for (const table::TablePtr& table : call.store().definitions()->Topics()) {
       response.topics.push_back(Describe(*table));
     }
   }

@@ -11,6 +11,7 @@
 #include "kafka/topics.h"
 #include "queue/admission.h"
 #include "queue/transactions.h"
+#include "registry/outside_registry.h"
 
 namespace weir::kafka {
 namespace {
@@ -130,7 +131,7 @@ class Produce : public std::enable_shared_from_this<Produce> {
     while (next_ < items_.size()) {
       if (!batch_ && !Check()) continue;
       if (!memory_ && !Reserve()) return;
-      if (!fits_ && item().table->definition()->on_error == table::OnError::kReject) {
+      if (!fits_ && (Rejects() || LacksSchemas())) {
         return call_->RunOn(*call_->broker().workers, [self = shared_from_this()] { self->Fit(); });
       }
       Append();
@@ -209,11 +210,19 @@ class Produce : public std::enable_shared_from_this<Produce> {
     Advance();
   }
 
-  // On a worker, since it may wait for the table's decoder.
+  bool Rejects() { return item().table->definition()->on_error == table::OnError::kReject; }
+
+  bool LacksSchemas() {
+    const registry::OutsideRegistry* outside = call_->broker().options.outside_registry;
+    return outside != nullptr && outside->Lacks(*item().table, *batch_);
+  }
+
+  // On a worker, since it may wait for an outside registry and for the table's decoder.
   void Fit() {
     PartitionResult& result = *item().result;
     Attempt(result, [&] {
-      if (const auto misfit = item().table->FindMisfit(*batch_)) {
+      if (LacksSchemas()) call_->broker().options.outside_registry->Fetch(*item().table, *batch_);
+      if (const auto misfit = Rejects() ? item().table->FindMisfit(*batch_) : std::nullopt) {
         throw Refusal(ErrorCode::kInvalidRecord, "the table rejects the batch: {:.500}", *misfit);
       }
       fits_ = true;

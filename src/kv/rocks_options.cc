@@ -61,6 +61,8 @@ rocksdb::Options TunedOptions(size_t memory_bytes) {
   // Two memtables, and as much again as one for the buffers of a compaction.
   options.write_buffer_size = std::clamp(memory_bytes / 8, 64_KiB, 16_MiB);
   options.max_write_buffer_number = 2;
+  options.memtable_whole_key_filtering = true;  // Most keys that are looked up are in files.
+  options.memtable_prefix_bloom_size_ratio = 0.04;
   options.compaction_readahead_size = 256_KiB;
   const size_t cache_bytes =
       memory_bytes - std::min(memory_bytes / 2, 3 * options.write_buffer_size);

@@ -411,7 +411,7 @@ std::unique_ptr<Result> ClientSession::StartLoad(const command::Load& load) {
   if (settings_.read_only()) throw ReadOnly();
   MakeWay();
   block_->CommitImplicitWork();
-  return LoadLines(store_, settings_.SearchPath(), load.table,
+  return LoadLines(store_, settings_.SearchPath(), load,
                    [this](std::string notice) { Notify(std::move(notice)); });
 }
 
@@ -490,7 +490,7 @@ std::string ClientSession::Perform(const command::Maintain& maintain) {
   if (settings_.read_only()) throw ReadOnly();
   block_->CommitImplicitWork();
   Maintain(store_, GetTable(*store_.definitions(), settings_.SearchPath(), maintain.table),
-           maintain);
+           maintain, extensions_);
   return "ALTER TABLE";
 }
 

@@ -144,7 +144,7 @@ Command ParseDiscard(TokenStream& tokens) {
 
 void RefusePlannedStatements(TokenStream tokens) {
   if (tokens.Accept({"savepoint"}) || tokens.Accept({"release"})) throw NotSupported("SAVEPOINT");
-  for (const std::string_view verb : {"undrop", "declare", "fetch", "grant", "revoke", "listen"}) {
+  for (const std::string_view verb : {"declare", "fetch", "grant", "revoke", "listen"}) {
     if (tokens.Accept({verb})) throw NotSupported(UpperCase(verb));
   }
 }

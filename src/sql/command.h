@@ -66,6 +66,7 @@ struct Maintain {
 
 struct Load {
   QualifiedName table;
+  std::string columns;  // Of the table, if the load makes it. Empty: they are inferred.
 };
 
 struct Copy {

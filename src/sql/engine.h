@@ -54,6 +54,7 @@ class Engine {
   table::Store& store_;
   queue::Queue& queue_;
   std::unique_ptr<duck::Database> database_;
+  std::vector<std::unique_ptr<Extension>> own_extensions_;
   std::vector<Extension*> extensions_;
 };
 

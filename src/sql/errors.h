@@ -53,6 +53,7 @@ inline constexpr Condition kUndefinedFunction{"42883", ErrorKind::kNotFound};
 inline constexpr Condition kReservedName{"42939"};
 inline constexpr Condition kUndefinedTable{"42P01", ErrorKind::kNotFound};
 inline constexpr Condition kUndefinedParameter{"42P02"};
+inline constexpr Condition kDuplicateObject{"42710", ErrorKind::kConflict};
 inline constexpr Condition kDuplicateStatement{"42P05", ErrorKind::kConflict};
 inline constexpr Condition kDuplicateSchema{"42P06", ErrorKind::kConflict};
 inline constexpr Condition kDuplicateTable{"42P07", ErrorKind::kConflict};

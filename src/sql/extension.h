@@ -25,6 +25,16 @@ namespace weir::sql {
 // What becomes of the objects that depend on one that is dropped.
 enum class Dependents { kRestrict, kCascade };
 
+// A change of a table's columns that may break those who read it.
+struct Alteration {
+  table::TablePtr table;
+  std::string what;  // "DROP COLUMN note"
+  Dependents dependents = Dependents::kRestrict;
+
+  // A query that is bound in it sees the table with the columns that it would have.
+  table::Transaction& trial;
+};
+
 // The session, as a running statement sees it. Valid only during the call that is given it.
 class Invocation {
  public:
@@ -48,6 +58,9 @@ class Invocation {
   // Drops a table or a view in transaction(), after every extension's BeforeDrop(). Does nothing if
   // it is gone, or if its drop is under way further up the stack.
   virtual void Drop(const TableName& name, Dependents dependents) = 0;
+
+  // Calls every extension's BeforeAlter().
+  virtual void AnnounceAlter(const Alteration& alteration) = 0;
 
   // These look in transaction(), by the search path, and throw as those of sql/names.h do.
   table::TablePtr FindTable(const QualifiedName& name);
@@ -102,6 +115,12 @@ class Extension {
   // to refuse, write to the transaction, and Drop() what depends on it.
   virtual void BeforeDrop(Invocation& /*invocation*/, const TableName& /*name*/,
                           Dependents /*dependents*/) {}
+
+  // It may throw to refuse, and Drop() what the change would break.
+  virtual void BeforeAlter(Invocation& /*invocation*/, const Alteration& /*alteration*/) {}
+
+  // Before a table's deleted rows are erased: lets go of its history, and of copies of those rows.
+  virtual void BeforeErase(Invocation& /*invocation*/, const table::TablePtr& /*table*/) {}
 };
 
 }  // namespace weir::sql

@@ -43,6 +43,14 @@ class ExtensionHost final : public Invocation {
   bool cancelled() const override { return session_.cancelled; }
   void Drop(const TableName& name, Dependents dependents) override;
 
+  void AnnounceAlter(const Alteration& alteration) override {
+    for (Extension* extension : extensions_) extension->BeforeAlter(*this, alteration);
+  }
+
+  void BeforeErase(const table::TablePtr& table) {
+    for (Extension* extension : extensions_) extension->BeforeErase(*this, table);
+  }
+
  private:
   const std::span<Extension* const> extensions_;
   const Parts session_;

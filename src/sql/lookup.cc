@@ -11,6 +11,7 @@
 #include "sql/results.h"
 #include "sql/table_options.h"
 #include "table/batches.h"
+#include "table/fixed_columns.h"
 #include "table/table.h"
 
 namespace weir::sql {
@@ -152,7 +153,7 @@ table::TablePtr Lookup::Resolve(const table::Transaction& transaction,
   }
   table::TablePtr table = table_.lock();
   if (table == nullptr || table->key() == nullptr) return nullptr;
-  SchemaPtr schema = table->definition()->declared;
+  SchemaPtr schema = table::FixedColumns(*table->definition());
   if (schema == nullptr) schema = table->CurrentLayout(table::Side::kRows).schema;
 
   if (table->id() != table_id_ || schema != schema_) {

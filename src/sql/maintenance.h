@@ -9,6 +9,7 @@ namespace weir::sql {
 
 class ExtensionHost;
 
-void Maintain(table::Store& store, const table::TablePtr& table, const command::Maintain& command, ExtensionHost& session);
+void Maintain(table::Store& store, const table::TablePtr& table, const command::Maintain& command,
+              ExtensionHost& session);
 
 }  // namespace weir::sql

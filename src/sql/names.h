@@ -15,7 +15,8 @@ inline constexpr std::string_view kCatalogName = "weir";
 std::string UpperCase(std::string_view text);
 
 // What `name` may stand for, in the order in which to try them.
-std::vector<TableName> CandidateNames(const std::vector<std::string>& search_path, const QualifiedName& name);
+std::vector<TableName> CandidateNames(const std::vector<std::string>& search_path,
+                                      const QualifiedName& name);
 
 // Looks in the schemas of `search_path` and then in `main`, as DuckDB does. Null if there is none.
 table::TablePtr FindTable(const table::Definitions& definitions,

@@ -7,6 +7,8 @@
 #include "base/text.h"
 #include "sql/errors.h"
 #include "sql/table_options.h"
+#include "sql/upkeep_reports.h"
+#include "table/lake/lake_table.h"
 #include "table/table.h"
 
 namespace weir::sql {
@@ -25,11 +27,16 @@ Report::Cell SummaryCount(const iceberg::Snapshot& snapshot, const std::string& 
   return found == snapshot.summary.end() ? 0 : ParseInteger(found->second).value_or(0);
 }
 
+std::vector<std::shared_ptr<const iceberg::Snapshot>> SnapshotsOf(table::Table& table) {
+  if (const std::optional<iceberg::Table> lake = table.Lake(Side::kRows)) return lake->snapshots();
+  if (table.lake() == nullptr) return {};
+  const table::LakeStatePtr state = table.lake()->Current();
+  return {state->metadata.snapshots.begin(), state->metadata.snapshots.end()};
+}
+
 std::vector<Report::Row> SnapshotRows(table::Table& table) {
   std::vector<Report::Row> rows;
-  const std::optional<iceberg::Table> lake = table.Lake(Side::kRows);
-  if (!lake) return rows;
-  for (const auto& snapshot : lake->snapshots()) {
+  for (const auto& snapshot : SnapshotsOf(table)) {
     rows.push_back({snapshot->id, snapshot->parent_id ? *snapshot->parent_id : Report::Cell(),
                     snapshot->sequence_number, snapshot->time, SummaryText(*snapshot, "operation"),
                     SummaryCount(*snapshot, "added-records"),
@@ -41,7 +48,8 @@ std::vector<Report::Row> SnapshotRows(table::Table& table) {
 
 std::vector<Report::Row> FileRows(table::Table& table) {
   std::vector<Report::Row> rows;
-  for (const auto& [file, deleted_rows] : table.LakeFiles(Side::kRows)) {
+  for (const auto& [file, deleted_rows] :
+       table.lake() != nullptr ? table.lake()->Files() : table.LakeFiles(Side::kRows)) {
     rows.push_back({file->location, file->record_count, deleted_rows, file->size_bytes});
   }
   return rows;
@@ -53,7 +61,7 @@ Report::Cell TextUnlessEmpty(std::string text) {
 
 Report::Row KindCells(const table::TableDefinition& definition) {
   const Report::Cell owner = TextUnlessEmpty(definition.owner);
-  if (!definition.key) return {"plain", {}, {}, owner};
+  if (!definition.key) return {definition.is_lake() ? "lake" : "plain", {}, {}, owner};
   return {"keyed", TextUnlessEmpty(fmt::format("{}", fmt::join(definition.key->columns, ", "))),
           std::string(NameOf(definition.key->engine)), owner};
 }
@@ -69,6 +77,8 @@ std::vector<Report::Row> TableRows(const table::Definitions& definitions) {
          std::string(table->key() ? table::NameOf(table->key()->format) : codec::NameOf(format)),
          std::string(NameOf(definition->on_error)), stats.rows, stats.error_rows, stats.files,
          stats.file_bytes, stats.tail_bytes, stats.flushed_version.value()});
+    // The topic, and the three settings that are a topic's.
+    if (definition->is_lake()) std::fill_n(rows.back().begin() + 2, 4, Report::Cell());
     std::ranges::move(KindCells(*definition), std::back_inserter(rows.back()));
   }
   return rows;
@@ -112,7 +122,8 @@ std::optional<Report> SideReport(const table::TablePtr& table, std::string_view 
                    {"manifest_list"}},
                   [table](const table::Definitions&) { return SnapshotRows(*table); }};
   }
-  if (suffix == "partitions") throw NotSupported(name);
+  if (suffix == "partitions") return PartitionsReport(table, name);
+  if (suffix == "tags") return TagsReport(table, name);
   if (suffix == "files") {
     return Report{name,
                   {{"file_path"},

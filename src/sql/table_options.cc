@@ -10,7 +10,11 @@
 #include <utility>
 
 #include "base/text.h"
+#include "codec/framed/descriptor_option.h"
+#include "codec/text_options.h"
+#include "sql/arrangement_options.h"
 #include "sql/errors.h"
+#include "sql/life_cycle_options.h"
 #include "sql/token_stream.h"
 
 namespace weir::sql {
@@ -20,10 +24,8 @@ using codec::ChangeFormat;
 using std::chrono::microseconds;
 using table::OnError;
 
-constexpr auto kPlannedOptions = std::to_array<std::string_view>(
-    {"lake_freshness", "queue_retention", "retention", "sort_by", "watermark", "watermark_delay"});
-
-constexpr auto kPlannedFormats = std::to_array<std::string_view>({"avro", "csv", "protobuf"});
+constexpr auto kProtobufOptions =
+    std::to_array<std::string_view>({codec::kDescriptorOption, codec::kMessageOption});
 
 constexpr auto kKeyedOptions = std::to_array<std::string_view>(
     {"aggregates", "merge_engine", "sequence", "sequence_groups", "source", "source_table"});
@@ -45,11 +47,10 @@ void SetFormat(TableOptions& options, std::string_view value) {
   }
   options.format = codec::FormatNamed(value).value_or(codec::Format::kUndecided);
   if (options.format != codec::Format::kUndecided) return;
-  if (std::ranges::count(kPlannedFormats, value) > 0) {
-    throw NotSupported(fmt::format("format '{}'", value));
-  }
   throw Failure(kInvalidParameterValue,
-                "format must be 'json', 'raw', 'debezium' or 'canal', not '{}'", value);
+                "format must be 'json', 'raw', 'csv', 'avro', 'protobuf', 'json_schema', "
+                "'debezium' or 'canal', not '{}'",
+                value);
 }
 
 OnError ParseOnError(std::string_view value) {
@@ -169,22 +170,25 @@ table::KeyDefinition DefineKey(const TableOptions& options, std::vector<Field>& 
   return key;
 }
 
-iceberg::PartitionSpec DefinePartitions(const std::vector<PartitionTerm>& terms,
-                                        const SchemaPtr& declared) {
-  iceberg::PartitionSpec spec;
-  for (const PartitionTerm& term : terms) {
-    if (declared == nullptr) {
-      throw Failure(kInvalidParameterValue, "PARTITIONED BY needs a table with declared columns");
+void SetFormatOptions(table::TableDefinition& definition, const TableOptions& options) {
+  for (const auto& [name, value] : options.format_options) {
+    // A keyed table's own format is always JSON.
+    const bool is_protobuf = definition.format == codec::Format::kProtobuf ||
+                             options.format == codec::Format::kProtobuf ||
+                             (definition.key && definition.format_options.contains("descriptor"));
+    if (std::ranges::count(kProtobufOptions, name) > 0 && !is_protobuf) {
+      throw Failure(kInvalidParameterValue, "{} needs format 'protobuf'", name);
     }
-    const std::optional<size_t> column = FindColumn(declared->columns(), term.column);
-    if (!column) {
-      throw Failure(kUndefinedColumn, "PARTITIONED BY names \"{}\", which is not a column",
-                    term.column);
-    }
-    spec.push_back({declared->columns()[*column].id, term.transform});
+    codec::RequireTextOptionApplies(name, definition.format, definition.declared != nullptr);
+    definition.format_options.insert_or_assign(name, value);
   }
-  if (!spec.empty()) iceberg::CheckPartitionSpec(spec, *declared);
-  return spec;
+  codec::TextOptions::Of(definition.format_options);
+  codec::CheckDescriptor(definition.format_options);
+}
+
+void SetLifeCycle(table::TableDefinition& definition, const TableOptions& options) {
+  for (const auto& [name, value] : options.life_cycle) SetLifeCycleOption(definition, name, value);
+  if (!options.life_cycle.empty()) CheckLifeCycleOptions(definition);
 }
 
 }  // namespace
@@ -198,21 +202,25 @@ void TableOptions::Set(std::string_view name, std::string_view value) {
     SetFormat(*this, FoldCase(value));
   } else if (name == "on_error") {
     on_error = ParseOnError(FoldCase(value));
-  } else if (name == "history_retention") {
-    history_retention = ParseDuration(value);
+  } else if (std::ranges::count(kLifeCycleOptions, name) > 0) {
+    life_cycle.emplace(name, value);
+  } else if (std::ranges::count(codec::kTextOptions, name) > 0 ||
+             std::ranges::count(kProtobufOptions, name) > 0) {
+    format_options.emplace(name, value);
   } else if (std::ranges::count(kKeyedOptions, name) > 0) {
     SetKeyed(*this, name, value);
   } else if (name == "fillfactor") {
     // PostgreSQL's tools write it.
     if (value == "100") return;
     throw Failure(kInvalidParameterValue, "files are always full, so fillfactor can only be 100");
-  } else if (std::ranges::count(kPlannedOptions, name) > 0) {
-    throw NotSupported(fmt::format("the table option {}", name));
+  } else if (std::ranges::count(kArrangementOptions, name) > 0) {
+    arrangement.emplace(name, value);
   } else {
     throw Failure(kInvalidParameterValue,
                   "there is no table option {}; use partitions, format, on_error, "
-                  "history_retention or, with a PRIMARY KEY, {}",
-                  name, fmt::join(kKeyedOptions, ", "));
+                  "{}, {}, {} or, with a PRIMARY KEY, {}",
+                  name, fmt::join(kLifeCycleOptions, ", "), fmt::join(kArrangementOptions, ", "),
+                  fmt::join(codec::kTextOptions, ", "), fmt::join(kKeyedOptions, ", "));
   }
 }
 
@@ -250,15 +258,18 @@ table::TableDefinition DefineTable(TableName name, const TableOptions& options,
                                     .partitions = options.partitions,
                                     .format = options.format,
                                     .on_error = options.on_error};
-  if (options.history_retention) definition.history_retention = *options.history_retention;
   if (options.key.columns.empty()) {
     RequireNoKeyedOptions(options);
   } else {
     definition.format = codec::Format::kJson;
     definition.key = DefineKey(options, columns);
   }
+  if (options.format == codec::Format::kCsv && (columns.empty() || definition.key)) {
+    throw Failure(kInvalidParameterValue,
+                  "format 'csv' needs declared columns, and no PRIMARY KEY");
+  }
   if (!columns.empty() && options.format != codec::Format::kRaw) {
-    definition.format = codec::Format::kJson;
+    if (definition.format == codec::Format::kUndecided) definition.format = codec::Format::kJson;
     definition.declared = Schema::Declare(std::move(columns));
   } else if (!columns.empty() && (columns.size() != 1 || !IsRawValue(columns[0]))) {
     throw Failure(kInvalidParameterValue,
@@ -266,19 +277,24 @@ table::TableDefinition DefineTable(TableName name, const TableOptions& options,
   }
   if (definition.key) definition.key->Check(definition.declared);
   definition.partition_by = DefinePartitions(options.partition_by, definition.declared);
+  SetFormatOptions(definition, options);
+  SetLifeCycle(definition, options);
+  SetArrangementOptions(definition, options);
   return definition;
 }
 
 void Redefine(table::TableDefinition& definition, const TableOptions& options) {
+  if (definition.is_lake()) definition.RequireWritable();
   for (const std::string& name : options.given) {
-    if (name == "history_retention") {
-      definition.history_retention = *options.history_retention;
-    } else if (name == "on_error") {
+    if (options.life_cycle.contains(name) || options.format_options.contains(name) ||
+        options.arrangement.contains(name)) {
+      continue;
+    }
+    if (name == "on_error") {
       RequireProducers(options.on_error, definition.key && definition.key->source);
       definition.on_error = options.on_error;
     } else if (name != "partitions") {
-      throw Failure(kInvalidParameterValue,
-                    "{} cannot change; only on_error, history_retention and partitions can", name);
+      throw Failure(kInvalidParameterValue, "{} cannot change once the table is made", name);
     } else if (definition.key && options.partitions != definition.partitions) {
       throw Failure(kInvalidParameterValue, "a keyed table keeps its {} partitions",
                     definition.partitions);
@@ -289,6 +305,9 @@ void Redefine(table::TableDefinition& definition, const TableOptions& options) {
       definition.partitions = options.partitions;
     }
   }
+  SetFormatOptions(definition, options);
+  SetLifeCycle(definition, options);
+  SetArrangementOptions(definition, options);
 }
 
 }  // namespace weir::sql

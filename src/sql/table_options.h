@@ -5,6 +5,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -30,7 +31,9 @@ struct TableOptions {
   int32_t partitions = 1;
   codec::Format format = codec::Format::kUndecided;
   table::OnError on_error = table::OnError::kDeadLetter;
-  std::optional<std::chrono::microseconds> history_retention;
+  std::map<std::string, std::string> life_cycle;   // See sql/life_cycle_options.h.
+  std::map<std::string, std::string> arrangement;  // See sql/arrangement_options.h.
+  codec::FormatOptions format_options;
   std::vector<PartitionTerm> partition_by;
 
   // Without columns the table is plain. Its `source` is left for the caller to find by this name.

@@ -191,8 +191,6 @@ std::optional<Command> ParseAlter(TokenStream& tokens) {
     tokens.Expect({"snapshots", "older", "than"});
     maintain.task = Task::kExpireSnapshots;
     maintain.older_than = ParseInterval(tokens);
-  } else if (tokens.Accept({"reparse"})) {
-    throw NotSupported("ALTER TABLE ... REPARSE");
   } else {
     return std::nullopt;
   }

@@ -48,6 +48,7 @@ void Decoding::SetDecoder(codec::DecoderState state) {
 }
 
 void Removal::ApplyTo(Pieces& pieces, std::vector<Retired>& retired) const {
+  if (unpack_rows) return Removal{side, unpack_rows(), unrecorded}.ApplyTo(pieces, retired);
   for (Piece& piece : pieces) {
     std::vector<int64_t> positions = rows ? piece.Remove(*rows) : piece.RemoveAll();
     if (unrecorded && !positions.empty()) {

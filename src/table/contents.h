@@ -13,6 +13,7 @@
 
 #include "base/memory_budget.h"
 #include "table/piece.h"
+#include "table/watermark.h"
 
 namespace weir::table {
 
@@ -51,6 +52,7 @@ struct Decoding {
   codec::DecoderState decoder;
   codec::Layout changes_layout;
   std::vector<Offset> end_offsets;  // Of a keyed table.
+  Watermark watermark;
 };
 
 // Rows that were removed without going to kChanges. They are kept only while a pin can see them.
@@ -87,6 +89,9 @@ struct Removal {
 
   // Set if kChanges does not have them.
   std::optional<Version> unrecorded;
+
+  // Gives `rows` when they are needed, for a commit that removes more than memory should hold.
+  std::function<std::vector<RowId>()> unpack_rows;
 
   // Adds what it must keep to `retired`.
   void ApplyTo(Pieces& pieces, std::vector<Retired>& retired) const;

@@ -9,6 +9,8 @@
 
 namespace weir::table {
 
+class LoggedSchemas;
+
 struct Context {
   FileSystem& files;
   Clock& clock;
@@ -26,6 +28,9 @@ struct Context {
   std::mutex pointer_mutex;
 
   std::function<Buffer(const log::Position&)> read_payload;
+
+  // What the ids of registry-framed records stand for. The ledger makes it and adds to it.
+  std::shared_ptr<LoggedSchemas> schemas;
 
   // Called after a tail has grown or shrunk.
   std::function<void()> on_tail_changed;

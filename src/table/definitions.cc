@@ -27,7 +27,7 @@ std::vector<typename Map::mapped_type> Values(const Map& map) {
   return {values.begin(), values.end()};
 }
 
-// `$` marks side tables, and Iceberg's catalogs split a namespace at each dot.
+// `$` marks side tables.
 void RequireGoodName(std::string_view what, std::string_view name, std::string_view forbidden) {
   if (name.empty() || name.size() > kMaxNameBytes) {
     throw Error(ErrorKind::kInvalid, "the name of a {} has 1 to {} bytes, not {}", what,
@@ -57,6 +57,12 @@ TableDefinition DefineTopic(std::string_view topic) {
 }
 
 void TableDefinition::RequireWritable() const {
+  if (is_lake()) {
+    throw Error(ErrorKind::kDenied,
+                "{} is a lake table, which Weir only reads; change it with an Iceberg engine, "
+                "through the REST catalog",
+                name);
+  }
   if (!owner.empty()) {
     throw Error(ErrorKind::kDenied, "{} cannot be changed directly: it is written by {}", name,
                 owner);
@@ -95,6 +101,12 @@ std::vector<std::string> Definitions::Namespaces() const { return Values(namespa
 std::vector<TablePtr> Definitions::Tables() const { return Values(tables_); }
 std::vector<ViewDefinition> Definitions::Views() const { return Values(views_); }
 
+std::vector<TablePtr> Definitions::Topics() const {
+  std::vector<TablePtr> tables = Tables();
+  std::erase_if(tables, [](const TablePtr& table) { return table->topic().empty(); });
+  return tables;
+}
+
 std::vector<TablePtr> Definitions::FollowersOf(TableId source) const {
   std::vector<TablePtr> followers;
   for (auto [at, end] = followers_.equal_range(source); at != end; ++at)
@@ -103,7 +115,16 @@ std::vector<TablePtr> Definitions::FollowersOf(TableId source) const {
 }
 
 void Definitions::AddNamespace(const std::string& name) {
-  RequireGoodName("namespace", name, "$.");
+  RequireGoodName("namespace", name, "$");
+
+  // Iceberg's catalogs split a namespace into levels at each dot.
+  if (const size_t dot = name.rfind('.'); dot != std::string::npos) {
+    RequireGoodName("namespace", name.substr(dot + 1), "$");
+    if (FindNamespace(name.substr(0, dot)) == nullptr) {
+      throw Error(ErrorKind::kInvalid, "\"{}\" cannot name a namespace: there is no parent \"{}\"",
+                  name, name.substr(0, dot));
+    }
+  }
   const std::string folded = FoldCase(name);
   if (folded == "sys" || folded == "information_schema" || folded == "pg_catalog") {
     throw Error(ErrorKind::kConflict, "the namespace {} is the system's", name);
@@ -122,6 +143,10 @@ void Definitions::RequireFree(const TableName& name) const {
     throw Error(ErrorKind::kNotFound, "there is no namespace {}", name.ns);
   }
   if (const TablePtr table = FindTable(name)) {
+    if (table->definition()->is_lake()) {
+      throw Error(ErrorKind::kConflict, "{} already exists, as a lake table, which has no topic",
+                  table->name());
+    }
     throw Error(ErrorKind::kConflict, "the table {} already exists, as the topic \"{}\"",
                 table->name(), table->topic());
   }
@@ -135,6 +160,10 @@ void Definitions::RequireFree(const TableName& name) const {
 
 void Definitions::AddTable(const TablePtr& table) {
   RequireFree(table->name());
+  if (table->definition()->is_lake()) {
+    tables_[Folded(table->name())] = ids_[table->id()] = table;
+    return;
+  }
   if (const auto [held, added] = topics_.emplace(FoldCase(table->topic()), table); !added) {
     throw Error(ErrorKind::kConflict, "the topic \"{}\" clashes with \"{}\", which is the table {}",
                 table->topic(), held->second->topic(), held->second->name());
@@ -163,6 +192,10 @@ void Definitions::RemoveNamespace(std::string_view name) {
   };
   require_empty(tables_);
   require_empty(views_);
+  const auto child = namespaces_.lower_bound(folded + ".");
+  if (child != namespaces_.end() && child->first.starts_with(folded + ".")) {
+    throw Error(ErrorKind::kConflict, "the namespace {} still holds {}", name, child->second);
+  }
   if (namespaces_.erase(folded) == 0) {
     throw Error(ErrorKind::kNotFound, "there is no namespace {}", name);
   }

@@ -15,6 +15,7 @@
 #include "iceberg/partition_spec.h"
 #include "schema/schema.h"
 #include "table/key_definition.h"
+#include "table/watermark.h"
 
 namespace weir::table {
 
@@ -50,13 +51,25 @@ struct TableDefinition {
   // How long changes are kept for reads at a past version.
   std::chrono::microseconds history_retention = std::chrono::days(1);
 
+  // How long a row is kept, by its `__timestamp`. Nothing: until it is deleted.
+  std::optional<std::chrono::microseconds> retention;
+
+  WatermarkRule watermark;
+
+  codec::FormatOptions format_options;
+
   // What alone may write its rows, to end the sentence "it is written by": "the source shop".
   std::string owner;
 
   // For upper layers. Keys start with their owner's name and a slash: "views/...".
   std::map<std::string, std::string> properties;
 
-  // Throws kDenied if it has an owner or follows another table.
+  // Of a lake table, which other engines make and write: where its files are, below the warehouse.
+  // It has no topic, and its Iceberg metadata says all the rest.
+  std::string lake_directory;
+  bool is_lake() const { return !lake_directory.empty(); }
+
+  // Throws kDenied if it has an owner, follows another table or is a lake table.
   void RequireWritable() const;
 
   std::string Serialize() const;
@@ -88,6 +101,7 @@ class Definitions {
   // In the order of their names.
   std::vector<std::string> Namespaces() const;
   std::vector<TablePtr> Tables() const;
+  std::vector<TablePtr> Topics() const;  // All but the lake tables.
   std::vector<ViewDefinition> Views() const;
 
   // The keyed tables whose source it is.

@@ -56,6 +56,11 @@ log::Entry EndTransactionEntry(TableId table, PartitionId partition, log::Produc
 
 bool Commits(const log::Entry& end_transaction) { return end_transaction.payload.view()[0] != 0; }
 
+log::Entry SkipEntry(TableId table, PartitionId partition, Offset next) {
+  return {
+      .kind = log::EntryKind::kSkip, .table = table, .partition = partition, .count = next.value()};
+}
+
 log::Entry StateEntry(std::string_view key, std::optional<std::string_view> value) {
   std::string payload;
   ByteWriter out(payload);

@@ -3,8 +3,12 @@
 #include <algorithm>
 
 #include "table/entries.h"
+#include "table/evolution.h"
 #include "table/flusher.h"
 #include "table/inbox.h"
+#include "table/lake/lake_table.h"
+#include "table/lake/locations.h"
+#include "table/logged_schemas.h"
 #include "table/table.h"
 
 namespace weir::table {
@@ -34,6 +38,8 @@ Ledger::Ledger(Context& context, Events events) : context_(context), events_(std
 }
 
 void Ledger::Restore() {
+  context_.schemas = std::make_shared<LoggedSchemas>();
+  for (const auto& [key, kept] : ListState(kSchemaKeys)) context_.schemas->Restore(key, kept);
   for (const auto& [key, name] : ListState(kNamespaceKeys)) definitions_->AddNamespace(name);
   for (const auto& [key, text] : ListState(kViewKeys)) definitions_->AddView(ParseView(text));
   for (const auto& [key, text] : ListState(kTableKeys)) {
@@ -59,6 +65,7 @@ void Ledger::FinishRecovery() {
                 "log are missing. Restore the data directory from a copy",
                 context_.options.directory, latest, Progress::Parse(text).version);
   }
+  // A warehouse elsewhere may hold other files too, so whoever opens one looks there.
   if (latest == Version() &&
       !context_.files.List(context_.options.directory + "/warehouse").empty()) {
     throw Error(
@@ -111,6 +118,8 @@ void Ledger::Apply(const log::Record& record, const log::Entry& entry) {
     case log::EntryKind::kDelete:
     case log::EntryKind::kDiscard:
     case log::EntryKind::kTruncate:
+    case log::EntryKind::kEvolve:
+    case log::EntryKind::kReparse:
       return Deliver(record, entry);
     case log::EntryKind::kChunk:
       if (const auto* list = std::any_cast<std::shared_ptr<ChunkList>>(&entry.attachment)) {
@@ -122,8 +131,17 @@ void Ledger::Apply(const log::Record& record, const log::Entry& entry) {
       return DefineTable(record, entry);
     case log::EntryKind::kDropTable:
       return DropTable(entry.table);
+    case log::EntryKind::kAppend:
+      definitions_->FindTable(entry.table)->flusher().receipts().Add(record.version, entry.payload);
+      return Deliver(record, entry);
+    case log::EntryKind::kLakeCommit:
+      return definitions_->FindTable(entry.table)
+          ->lake()
+          ->Apply(record.version, record.time, entry);
+    case log::EntryKind::kSkip:
+      return;
     case log::EntryKind::kSetState:
-      return ChangeState(entry.payload.view());
+      return ChangeState(entry.payload.view(), record.version);
   }
   throw Error(ErrorKind::kCorrupt, "version {} of the log has an entry of the unknown kind {}",
               record.version, static_cast<int>(entry.kind));
@@ -158,13 +176,18 @@ void Ledger::EndTransaction(const log::Record& record, const log::Entry& marker)
 void Ledger::DefineTable(const log::Record& record, const log::Entry& entry) {
   const TableDefinition definition = TableDefinition::Parse(entry.payload.view());
   if (const TablePtr table = definitions_->FindTable(entry.table)) {
-    const SchemaPtr declared = table->definition()->declared;
-    if (declared && *declared != *definition.declared) DeliverTo(table, record, entry);
+    if (AffectsDecoding(*table->definition(), definition)) DeliverTo(table, record, entry);
     table->Redefine(definition);
   } else {
     // The transaction that made it has handed it out already.
     const auto* made = std::any_cast<TablePtr>(&entry.attachment);
-    ChangeDefinitions().AddTable(made != nullptr ? *made : OpenTable(definition));
+    const TablePtr added = made != nullptr ? *made : OpenTable(definition);
+    ChangeDefinitions().AddTable(added);
+    if (FindDropped(entry.table)) {
+      ForgetDropped(entry.table);
+      added->flusher().MarkUndropped();
+      if (!recovering_) written_.push_back(added);
+    }
   }
   Set(KeyOf(kTableKeys, entry.table), entry.payload.view());
 }
@@ -183,8 +206,11 @@ void Ledger::DropTable(TableId id) {
   if (!recovering_) events_.on_drop(table);
 }
 
-void Ledger::ChangeState(std::string_view payload) {
+void Ledger::ChangeState(std::string_view payload, Version version) {
   const auto [key, value] = ParseStateChange(payload);
+  if (key.starts_with(kSchemaKeys)) {
+    return Set(key, context_.schemas->Commit(key, value.value(), version));
+  }
   if (key.starts_with(kNamespaceKeys)) {
     if (value) {
       ChangeDefinitions().AddNamespace(std::string(*value));
@@ -281,13 +307,21 @@ std::vector<DroppedTable> Ledger::DroppedTables() const {
   return tables;
 }
 
-void Ledger::MarkUnlisted(TableId id) {
+std::optional<DroppedTable> Ledger::FindDropped(TableId id) const {
   const std::scoped_lock lock(mutex_);
-  dropped_.at(id).unlisted = true;
+  const auto found = dropped_.find(id);
+  return found == dropped_.end() ? std::nullopt : std::optional(found->second);
+}
+
+void Ledger::MarkDropped(TableId id, DroppedTable::Stage stage) {
+  if (stage == DroppedTable::Stage::kGivenUp) Set(KeyOf(kKeptKeys, id), std::nullopt);
+  const std::scoped_lock lock(mutex_);
+  dropped_.at(id).stage = stage;
 }
 
 void Ledger::ForgetDropped(TableId id) {
   Set(KeyOf(kDroppedKeys, id), std::nullopt);
+  if (GetState(KeyOf(kLeftKeys, id))) Set(KeyOf(kLeftKeys, id), std::nullopt);
   const std::scoped_lock lock(mutex_);
   dropped_.erase(id);
 }

@@ -33,9 +33,15 @@ struct CheckpointPlan {
 };
 
 struct DroppedTable {
+  enum class Stage {
+    kListed,
+    kUnlisted,  // The catalog no longer names it.
+    kGivenUp,   // Nor knows where its files are.
+  };
+
   TableDefinition definition;
   std::weak_ptr<Table> table;
-  bool unlisted = false;  // The catalog no longer names it.
+  Stage stage = Stage::kListed;
 };
 
 // Apply, PlanCheckpoint and Partitions are for the log's thread. The rest is thread-safe.
@@ -68,7 +74,8 @@ class Ledger {
 
   // Those whose files may still be there.
   std::vector<DroppedTable> DroppedTables() const;
-  void MarkUnlisted(TableId id);
+  std::optional<DroppedTable> FindDropped(TableId id) const;
+  void MarkDropped(TableId id, DroppedTable::Stage stage);
   void ForgetDropped(TableId id);
 
  private:
@@ -81,7 +88,7 @@ class Ledger {
   void EndTransaction(const log::Record& record, const log::Entry& marker);
   void DefineTable(const log::Record& record, const log::Entry& entry);
   void DropTable(TableId id);
-  void ChangeState(std::string_view payload);
+  void ChangeState(std::string_view payload, Version version);
   void Set(std::string_view key, std::optional<std::string_view> value);
 
   Context& context_;

@@ -1,7 +1,7 @@
 // Finds the rows of one piece by their ids, without reading the piece.
 //
 // Rows mostly lie in the order of their ids, with gaps. So one block stands for up to 64 of them,
-// and a file of five million takes about 2 MB.
+// and a file of five million takes about 2 MB. A sorted file takes four more bytes a row.
 #pragma once
 
 #include <cstdint>
@@ -39,6 +39,15 @@ class RowLocator {
     RowId last() const;
   };
 
+  void AddToBlocks(RowId row);
+  void Scatter();
+
+  // Of rows in no order. While they are added, their ids in place of blocks. After that a block's
+  // positions are ranks among the ids, and each rank has its row's position here.
+  std::vector<RowId> scattered_;
+  std::vector<uint32_t> positions_;
+
+  size_t descents_ = 0;  // How often an id was less than the one before.
   std::vector<Block> blocks_;  // In the end by id, and then none reaches past the next one's first.
   int64_t count_ = 0;
 };

@@ -3,6 +3,7 @@
 #include <arrow/record_batch.h>
 
 #include "table/batches.h"
+#include "table/keyed/notes.h"
 
 namespace weir::table {
 
@@ -20,7 +21,7 @@ BatchStream ReadVisible(const Source& source, const codec::Layout& layout) {
     while (Batch rows = next()) {
       const int64_t first = std::exchange(position, position + rows->num_rows());
       if (hidden) rows = Without(rows, *hidden, first);
-      if (rows->num_rows() > 0) return codec::Conform(rows, from, to);
+      if (rows->num_rows() > 0) return ConformNotes(codec::Conform(rows, from, to), from, to);
     }
     return nullptr;
   };

@@ -27,6 +27,9 @@ using RowId = StrongInt<struct RowIdTag, int64_t>;
 
 inline constexpr PartitionId kUncommitted{-1};
 
+// Of the rows that another engine appended to a plain table, which are not in its topic.
+inline constexpr PartitionId kAppended{-2};
+
 constexpr RowId MakeRowId(PartitionId partition, Offset offset) {
   return RowId((int64_t{partition.value()} << 48) + offset.value());
 }
@@ -68,6 +71,11 @@ struct Source {
 
   // Deleted by the scan's version, or written after it.
   Positions hidden;
+
+  // Of a lake table's file: what to add to a field id in it to get that of `layout`, and whether
+  // it lacks ids or values that only `open` supplies.
+  int32_t id_shift = 0;
+  bool needs_open = false;
 };
 
 struct Scan {

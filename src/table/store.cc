@@ -1,13 +1,12 @@
 #include "table/store.h"
 
 #include <algorithm>
-#include <future>
 
 #include "base/await.h"
 #include "log/local_log.h"
 #include "table/flusher.h"
 #include "table/inbox.h"
-#include "table/keyed/key_index.h"
+#include "table/partition_limit.h"
 #include "table/store_parts.h"
 #include "table/table.h"
 #include "table/transaction.h"
@@ -44,6 +43,9 @@ Store::Parts::Parts(FileSystem& files, Clock& clock, catalog::Catalog& catalog,
       pacer(context, [this] { WakeMaintenance(); }),
       ledger(context, {.on_write = [this](const TablePtr& table) { pacer.OnWrite(table); },
                        .on_drop = [this](const TablePtr& table) { pacer.OnDrop(table); }}),
+      dropped_tables(
+          context, ledger,
+          {std::bind_front(&Parts::EndOffsets, this), std::bind_front(&Parts::Define, this)}),
       gates(std::bind_front(&Parts::AppendToLog, this)),
       last_checkpoint_attempt(clock.Now()) {
   log = std::make_unique<log::LocalLog>(
@@ -86,30 +88,17 @@ void Store::Parts::WakeMaintenance() {
   if (maintenance) maintenance->Wake();
 }
 
-// The catalog forgets a table before its files go, and those wait for the last reader.
-void Store::Parts::RemoveDroppedTables() {
-  for (const DroppedTable& dropped : ledger.DroppedTables()) {
-    const std::string directory = DirectoryOf(context.options, dropped.definition);
-    if (!dropped.unlisted) {
-      const std::scoped_lock lock(context.pointer_mutex);
-      catalog::Change change;
-      change.state[KeyOf(kProgressKeys, dropped.definition.id)] = std::nullopt;
-      const std::string own_part = directory.substr(context.options.directory.size()) + "/";
-      for (const Side side : kSides) {
-        const TableName name = IcebergName(dropped.definition.name, side);
-        const auto location = context.catalog.MetadataLocation(name);
-        if (location && location->find(own_part) != std::string::npos) {
-          change.pointers.push_back({.table = name, .expected = location});
-        }
-      }
-      if (context.catalog.Commit(change) != catalog::CommitOutcome::kCommitted) continue;
-      ledger.MarkUnlisted(dropped.definition.id);
-    }
-    if (!dropped.table.expired()) continue;
-    context.files.Remove(directory);
-    if (dropped.definition.key) context.state.Remove(KeyIndex::NameOf(dropped.definition.id));
-    ledger.ForgetDropped(dropped.definition.id);
-  }
+log::EndOffsets Store::Parts::EndOffsets() {
+  return Await<log::EndOffsets>([&](const auto& done) { log->Inspect(done); });
+}
+
+void Store::Parts::Define(const TablePtr& table, std::vector<log::Entry> entries) {
+  const std::scoped_lock lock(definitions_mutex);
+  Definitions trial = *context.timeline.definitions();
+  trial.AddTable(table);
+  RequirePartitionsFit(trial, 0);
+  RequireCommitted(Await<log::AppendOutcome>(
+      [&](auto done) { gates.Append(std::move(entries), std::move(done)); }));
 }
 
 bool Store::Parts::CheckpointIsDue() const {
@@ -118,37 +107,6 @@ bool Store::Parts::CheckpointIsDue() const {
   if (bytes_since_checkpoint >= context.options.max_log_bytes) return true;
   return (bytes_since_checkpoint > 0 || segments_were_kept) &&
          waited >= 5 * context.options.max_tail_age;
-}
-
-// Those that can be are flushed even if one cannot, so that their memory is freed.
-void Store::Parts::FlushAll(const Definitions& definitions) {
-  // Flushing a small table is mostly waiting for syncs, which the disk can share. A large one needs
-  // memory for encoding, so those take turns on this thread.
-  constexpr size_t kSmallBytes = 1_MiB;
-  constexpr size_t kThreads = 8;
-
-  const std::vector<TablePtr> tables = definitions.Tables();
-  ThreadPool pool("checkpoint", std::min(kThreads, tables.size()));
-  std::vector<std::shared_future<void>> flushes;
-  for (const TablePtr& table : tables) {
-    flushes.push_back(std::async(std::launch::deferred, [table] { table->Flush(); }).share());
-    if (table->inbox().waiting_bytes() + table->flusher().contents().Current()->MemoryBytes() <
-        kSmallBytes) {
-      pool.Post([flush = flushes.back()] { flush.wait(); });
-    }
-  }
-  std::exception_ptr failure;
-  for (size_t i = 0; i < tables.size(); ++i) {
-    try {
-      flushes[i].get();
-    } catch (const Error&) {
-      // A drop follows the cut in the log, so recovery will not want that table's rows.
-      if (!tables[i]->flusher().dropped()) failure = std::current_exception();
-    }
-    // With many tables this takes long, and a busy one must not wait for it.
-    if (context.tail_budget.used_bytes() >= context.options.tail_bytes / 2) pacer.FlushDue();
-  }
-  if (failure) std::rethrow_exception(failure);
 }
 
 Store::Store(FileSystem& files, Clock& clock, catalog::Catalog& catalog,
@@ -165,6 +123,7 @@ Store::~Store() { parts_->Stop(); }
 
 FileSystem& Store::files() const { return parts_->context.files; }
 Clock& Store::clock() const { return parts_->context.clock; }
+const StoreOptions& Store::options() const { return parts_->context.options; }
 Pin Store::PinLatest() { return parts_->context.timeline.PinLatest(); }
 Pin Store::PinAt(Version version) { return parts_->context.timeline.PinAt(version); }
 Version Store::VersionAt(Timestamp time) const { return parts_->context.timeline.VersionAt(time); }
@@ -239,7 +198,7 @@ void Store::Checkpoint() {
   const std::scoped_lock lock(parts.checkpoint_mutex);
   parts.last_checkpoint_attempt = clock().Now();
   parts.checkpoint_failed = true;
-  parts.RemoveDroppedTables();
+  parts.dropped_tables.Sweep(parts.short_of_space);
 
   uint64_t bytes = 0;
   const auto plan = Await<CheckpointPlan>([&](const auto& done) {
@@ -248,7 +207,7 @@ void Store::Checkpoint() {
       done(parts.ledger.PlanCheckpoint(std::move(cut)));
     });
   });
-  parts.FlushAll(*plan.definitions);
+  parts.pacer.FlushAll(plan.definitions->Tables());
   const auto outcome = parts.context.catalog.Commit(
       {.namespaces = definitions()->Namespaces(), .state = plan.state});
   WEIR_ASSERT(outcome == catalog::CommitOutcome::kCommitted);
@@ -261,13 +220,30 @@ void Store::Checkpoint() {
   parts.short_of_space = false;
 }
 
+std::shared_ptr<void> Store::PauseCheckpoints() {
+  return std::make_shared<std::scoped_lock<std::mutex>>(parts_->checkpoint_mutex);
+}
+
+Version Store::SealLog() {
+  return Await<log::Cut>([&](const auto& done) { parts_->log->Seal(done); }).version;
+}
+
 void Store::Maintain() {
   parts_->pacer.FlushDue();
   if (parts_->CheckpointIsDue()) {
     Checkpoint();
-  } else if (const std::unique_lock lock(parts_->checkpoint_mutex, std::try_to_lock); lock) {
-    parts_->RemoveDroppedTables();
+  } else {
+    parts_->dropped_tables.Sweep(parts_->short_of_space);
   }
 }
+
+bool Store::Scrub() {
+  const std::shared_ptr<void> no_reuse = parts_->log->AvoidReuse();
+  Checkpoint();
+  parts_->context.state.Compact();
+  return !parts_->segments_were_kept;
+}
+
+DroppedTables& Store::dropped_tables() { return parts_->dropped_tables; }
 
 }  // namespace weir::table

@@ -29,9 +29,14 @@ class Database;
 
 namespace weir::table {
 
+class DroppedTables;
+
 struct StoreOptions {
-  // Absolute. Holds `wal/` and `warehouse/`.
+  // Absolute. Holds `wal/`.
   std::string directory;
+
+  // The path below which all tables' files are, with no slash at its end. It may be in S3.
+  std::string warehouse = directory + "/warehouse";
 
   // For records that are accepted and not yet decoded.
   size_t ingest_bytes = 32_MiB;
@@ -84,6 +89,9 @@ log::Entry EndTransactionEntry(TableId table, PartitionId partition, log::Produc
                                bool commit);
 bool Commits(const log::Entry& end_transaction);
 
+// Leaves a gap in a plain table's offsets, so that its next record gets at least `next`.
+log::Entry SkipEntry(TableId table, PartitionId partition, Offset next);
+
 // Keys start with their owner's name and a slash: "queue/...". Nothing erases the key.
 log::Entry StateEntry(std::string_view key, std::optional<std::string_view> value);
 
@@ -98,6 +106,7 @@ class Store {
 
   FileSystem& files() const;
   Clock& clock() const;
+  const StoreOptions& options() const;
 
   Pin PinLatest();
 
@@ -144,6 +153,19 @@ class Store {
 
   // Flushes every table, saves the other state in the catalog, and trims the log.
   void Checkpoint();
+
+  // A checkpoint that leaves no copy of a removed row in the log or in `state`. False if a
+  // transaction that is still open keeps older parts of the log.
+  bool Scrub();
+
+  DroppedTables& dropped_tables();
+
+  // While the result lives no checkpoint runs, so the log keeps all that the catalog lacks. The
+  // thread that takes it gives it back.
+  [[nodiscard]] std::shared_ptr<void> PauseCheckpoints();
+
+  // Ends the log's segment, and returns the last version that is in it or before it.
+  Version SealLog();
 
   // Decodes, flushes and checkpoints what is due.
   void Maintain();

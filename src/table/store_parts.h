@@ -9,6 +9,7 @@
 #include "base/executor.h"
 #include "kv/database.h"
 #include "table/context.h"
+#include "table/dropped_tables.h"
 #include "table/gates.h"
 #include "table/ledger.h"
 #include "table/pacer.h"
@@ -28,14 +29,15 @@ struct Store::Parts {
   void OnRecord(const log::Record& record);
   void AppendToLog(std::vector<log::Entry> entries, Gates::OnDone on_done);
   void WakeMaintenance();
-  void RemoveDroppedTables();
+  log::EndOffsets EndOffsets();
+  void Define(const TablePtr& table, std::vector<log::Entry> entries);
   bool CheckpointIsDue() const;
-  void FlushAll(const Definitions& definitions);
 
   kv::Database state_in_memory{{}};
   Context context;
   Pacer pacer;
   Ledger ledger;
+  DroppedTables dropped_tables;
 
   // Held from checking a change of definitions until it has committed.
   std::mutex definitions_mutex;

@@ -63,7 +63,22 @@ KeyDefinition KeyFrom(const json& stored) {
   return key;
 }
 
-// Format 1 has none of these.
+json ToJson(const WatermarkRule& rule) {
+  return {{"column", rule.column},
+          {"delay-micros", rule.delay.count()},
+          {"idle-micros", rule.idle.count()},
+          {"generation", rule.generation}};
+}
+
+WatermarkRule WatermarkFrom(const json& stored) {
+  const auto micros = [&](const char* name) {
+    return std::chrono::microseconds(stored.at(name).get<int64_t>());
+  };
+  return {stored.at("column").get<std::string>(), micros("delay-micros"), micros("idle-micros"),
+          stored.at("generation").get<int64_t>()};
+}
+
+// Earlier formats lack some or all of these.
 void ReadAdditions(const json& stored, TableDefinition& definition) {
   if (stored.contains("key")) definition.key = KeyFrom(stored.at("key"));
   for (const json& field : stored.value("partition-by", json::array())) {
@@ -73,7 +88,13 @@ void ReadAdditions(const json& stored, TableDefinition& definition) {
   definition.history_retention = std::chrono::microseconds(
       stored.value("history-retention-micros", definition.history_retention.count()));
   definition.owner = stored.value("owner", "");
+  definition.lake_directory = stored.value("lake-directory", "");
   definition.properties = stored.value("properties", definition.properties);
+  definition.format_options = stored.value("format-options", definition.format_options);
+  if (stored.contains("retention-micros")) {
+    definition.retention = std::chrono::microseconds(stored.at("retention-micros").get<int64_t>());
+  }
+  if (stored.contains("watermark")) definition.watermark = WatermarkFrom(stored.at("watermark"));
 }
 
 }  // namespace
@@ -85,7 +106,10 @@ std::string NamespaceKey(std::string_view name) {
 }
 
 std::string ViewKey(const TableName& name) {
-  return fmt::format("{}{}.{}", kViewKeys, FoldCase(name.ns), FoldCase(name.name));
+  // Both names may have dots, and neither a dollar.
+  std::string ns = FoldCase(name.ns);
+  std::ranges::replace(ns, '.', '$');
+  return fmt::format("{}{}.{}", kViewKeys, ns, FoldCase(name.name));
 }
 
 std::string TableDefinition::Serialize() const {
@@ -101,7 +125,11 @@ std::string TableDefinition::Serialize() const {
                  {"history-retention-micros", history_retention.count()},
                  {"owner", owner},
                  {"properties", properties}};
+  if (!format_options.empty()) stored["format-options"] = format_options;
+  if (retention) stored["retention-micros"] = retention->count();
+  if (watermark != WatermarkRule()) stored["watermark"] = ToJson(watermark);
   if (key) stored["key"] = ToJson(*key);
+  if (is_lake()) stored["lake-directory"] = lake_directory;
   for (const iceberg::PartitionField& field : partition_by) {
     stored["partition-by"].push_back(
         {{"source", field.source.value()}, {"transform", field.transform}});
@@ -152,6 +180,7 @@ std::string Progress::Serialize() const {
   out.ZigZag(history_start.value());
   out.Varint(end_offsets.size());
   for (const Offset end : end_offsets) out.ZigZag(end.value());
+  out.Sized(watermark);
   return bytes;
 }
 
@@ -170,6 +199,8 @@ Progress Progress::Parse(std::string_view text) {
   progress.history_start = Version(in.ZigZag());
   progress.end_offsets.resize(in.Varint());
   for (Offset& end : progress.end_offsets) end = Offset(in.ZigZag());
+  if (in.done()) return progress;  // Format 2 ends here.
+  progress.watermark = in.Sized();
   return progress;
 }
 

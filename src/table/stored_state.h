@@ -18,6 +18,7 @@ inline constexpr std::string_view kNamespaceKeys = "namespace/";  // The name.
 inline constexpr std::string_view kTableKeys = "table/";          // A TableDefinition.
 inline constexpr std::string_view kViewKeys = "view/";            // A ViewDefinition.
 inline constexpr std::string_view kDroppedKeys = "dropped/";      // The same, until its files go.
+inline constexpr std::string_view kKeptKeys = "kept/";            // What brings a dropped one back.
 inline constexpr std::string_view kCheckpointKey = "checkpoint";
 inline constexpr std::string_view kCommitTimesKey = "commit-times";
 
@@ -38,6 +39,7 @@ struct Progress {
   std::string decoder_state;
   Version history_start;
   std::vector<Offset> end_offsets;
+  std::string watermark;
 
   std::string Serialize() const;
   static Progress Parse(std::string_view text);

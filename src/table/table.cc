@@ -2,26 +2,42 @@
 
 #include <algorithm>
 
+#include "table/activity.h"
+#include "table/fixed_columns.h"
 #include "table/flusher.h"
 #include "table/history.h"
 #include "table/inbox.h"
 #include "table/keyed/key_index.h"
 #include "table/keyed/keyed_step.h"
 #include "table/keyed/lookup.h"
+#include "table/lake/lake_table.h"
 #include "table/plain_step.h"
 
 namespace weir::table {
+namespace {
+
+// A lake table's flusher has nothing to write, and must not take the engines' files for its own.
+TableDefinition WithoutLakeDirectory(TableDefinition definition) {
+  definition.lake_directory.clear();
+  return definition;
+}
+
+}  // namespace
 
 Table::Table(Context& context, const TableDefinition& definition, std::string_view progress)
     : context_(context),
       created_as_(definition),
       definition_(std::make_shared<const TableDefinition>(definition)),
-      flusher_(std::make_unique<Flusher>(context, definition, progress)),
+      activity_(std::make_unique<Activity>()),
+      flusher_(std::make_unique<Flusher>(context, WithoutLakeDirectory(definition),
+                                         definition.is_lake() ? "" : progress, *activity_)),
       index_(key() != nullptr
                  ? std::make_unique<KeyIndex>(context, id(), *key(), flusher_->contents())
                  : nullptr),
       inbox_(std::make_unique<Inbox>(context, flusher_->contents().Current()->version,
-                                     std::bind_front(&Table::Decode, this))) {}
+                                     std::bind_front(&Table::Decode, this))),
+      lake_(definition.is_lake() ? std::make_shared<LakeTable>(context, *this, holds_, progress)
+                                 : nullptr) {}
 
 Table::~Table() = default;
 
@@ -31,6 +47,7 @@ std::shared_ptr<const TableDefinition> Table::definition() const {
 }
 
 void Table::Redefine(const TableDefinition& definition) {
+  flusher_->Redefine(definition);
   const std::scoped_lock lock(mutex_);
   definition_ = std::make_shared<const TableDefinition>(definition);
 }
@@ -38,16 +55,17 @@ void Table::Redefine(const TableDefinition& definition) {
 void Table::DecodeCommitted() { inbox_->DecodeThrough(context_.timeline.latest()); }
 
 void Table::Decode(std::span<const Write* const> writes) {
-  const StepTarget target{context_, flusher_->contents(), flusher_->data_files()};
+  const StepTarget target{context_, flusher_->contents(), flusher_->data_files(), definition()};
   if (!index_) return PlainStep(target, holds_.Oldest() != Version::Max()).Run(writes);
   index_->Change([&](kv::Map& map) { KeyedStep(target, *key(), *index_, map).Run(writes); });
 }
 
 codec::Layout Table::CurrentLayout(Side side) {
+  if (lake_) return lake_->CurrentLayout(side);
   const auto state = flusher_->contents().Current();
-  const SchemaPtr declared = definition()->declared;
-  const size_t columns = state->LayoutOf(Side::kRows).schema->columns().size();
-  if (side == Side::kErrors || (declared && declared->columns().size() <= columns)) {
+  const SchemaPtr declared = FixedColumns(*definition());
+  const FieldId decoded = state->LayoutOf(Side::kRows).schema->last_id();
+  if (side == Side::kErrors || (declared && declared->last_id() <= decoded)) {
     return state->LayoutOf(side);
   }
   DecodeCommitted();
@@ -71,28 +89,56 @@ Scan Table::KeepAlive(Scan scan) {
 Scan Table::Read(const Pin& pin, Side side) { return Read(pin, side, {}); }
 
 Scan Table::Read(const Pin& pin, Side side, std::span<const RowId> without) {
+  if (lake_) return lake_->Read(pin, side);
   return KeepAlive(ReadAt(*StateFor(pin.version(), pin), side, pin.version(), without));
 }
 
 Scan Table::ReadSome(const Pin& pin, Side side, const BoundsFilter& wanted) {
+  if (lake_) return lake_->Read(pin, side);
   return KeepAlive(ReadAt(*StateFor(pin.version(), pin), side, pin.version(), {}, wanted));
 }
 
-Version Table::history_start() const { return flusher_->contents().Current()->history_start; }
-
-std::shared_ptr<void> Table::HoldHistory(Version version) {
-  using Hold = std::pair<TablePtr, std::shared_ptr<const Version>>;
-  return std::make_shared<Hold>(shared_from_this(), holds_.Hold(version));
+Version Table::history_start() const {
+  return lake_ ? lake_->history_start() : flusher_->contents().Current()->history_start;
 }
 
-bool Table::WrittenAfter(Version version) const { return inbox_->last_write() > version; }
+std::shared_ptr<void> Table::HoldHistory(Version version, std::string holder) {
+  using Hold = std::pair<TablePtr, std::shared_ptr<const Version>>;
+  return std::make_shared<Hold>(shared_from_this(), holds_.Hold(version, std::move(holder)));
+}
+
+std::vector<Holder> Table::HoldersOfRemovedRows() {
+  const auto state = flusher_->contents().Current();
+  Version last;
+  for (const Piece& piece : state->pieces[Side::kChanges]) {
+    last = std::max(last, piece.bounds().max_version);
+  }
+  for (const Retired& rows : state->retired) last = std::max(last, rows.version);
+  std::vector<Holder> holders = holds_.Before(last);
+  std::ranges::move(context_.timeline.pinned().Before(last), std::back_inserter(holders));
+  return holders;
+}
+
+Watermark Table::CurrentWatermark() {
+  DecodeCommitted();
+  const auto newest = definition();
+  Watermark watermark = flusher_->contents().Current()->decoding->watermark;
+  watermark.Follow(newest->watermark, newest->partitions, context_.clock.Now());
+  return watermark;
+}
+
+bool Table::WrittenAfter(Version version) const {
+  return (lake_ ? lake_->last_write() : inbox_->last_write()) > version;
+}
 
 Delta Table::Changes(Version from, const Pin& to) {
+  if (lake_) return lake_->Changes(from, to);
   Delta delta = NetChanges(*StateFor(from, to), {from, to.version()});
   return {KeepAlive(std::move(delta.added)), KeepAlive(std::move(delta.removed))};
 }
 
 Scan Table::ChangeLog(Version from, const Pin& to) {
+  if (lake_) return lake_->ChangeLog(from, to);
   return KeepAlive(
       (index_ ? KeyedChangeLog : PlainChangeLog)(*StateFor(from, to), {from, to.version()}));
 }
@@ -138,6 +184,7 @@ std::optional<std::string> Table::FindMisfit(const codec::RecordBatch& records) 
 }
 
 void Table::Flush(Side side) {
+  if (lake_) return lake_->Publish();
   DecodeCommitted();
   flusher_->Flush(side, [this] {
     DecodeCommitted();
@@ -171,13 +218,11 @@ void Table::ExpireHistory(Timestamp time) {
 
 bool Table::RemoveUnusedFiles(std::chrono::microseconds grace) {
   flusher_->contents().ForgetRetired(context_.timeline.Horizon());
-  const bool again = flusher_->RemoveUnusedFiles(grace);
-  // Who allows no grace wants deleted rows gone, and the index has copies of them.
-  if (index_ && grace.count() == 0) context_.state.Compact();
-  return again;
+  return flusher_->RemoveUnusedFiles(grace);
 }
 
 TableStats Table::Stats() {
+  if (lake_) return lake_->Stats();
   DecodeCommitted();
   const auto state = flusher_->contents().Current();
   TableStats stats{.tail_bytes = static_cast<int64_t>(state->piece_bytes),

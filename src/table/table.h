@@ -39,9 +39,11 @@ struct LakeFile {
 struct Context;
 struct State;
 struct Write;
+class Activity;
 class Flusher;
 class Inbox;
 class KeyIndex;
+class LakeTable;
 
 class Table : public std::enable_shared_from_this<Table> {
  public:
@@ -57,6 +59,10 @@ class Table : public std::enable_shared_from_this<Table> {
 
   // Null for a plain table.
   const KeyDefinition* key() const { return created_as_.key ? &*created_as_.key : nullptr; }
+
+  // Null unless it is a lake table. Its rows are then read as any table's, with null in the system
+  // columns, and it has no side tables and no Lake().
+  LakeTable* lake() const { return lake_.get(); }
 
   // The newest.
   std::shared_ptr<const TableDefinition> definition() const;
@@ -76,7 +82,13 @@ class Table : public std::enable_shared_from_this<Table> {
   Version history_start() const;
 
   // While the result lives, the table keeps its changes after `version`, if it still has them.
-  [[nodiscard]] std::shared_ptr<void> HoldHistory(Version version);
+  [[nodiscard]] std::shared_ptr<void> HoldHistory(Version version, std::string holder = {});
+
+  // The pins and holds that keep rows which have been removed from it.
+  std::vector<Holder> HoldersOfRemovedRows();
+
+  // After all that is committed.
+  Watermark CurrentWatermark();
 
   // Whether anything was committed to it after `version`. Never blocks.
   bool WrittenAfter(Version version) const;
@@ -135,6 +147,9 @@ class Table : public std::enable_shared_from_this<Table> {
 
   TableStats Stats();
 
+  // How it has been read and kept up since the server started.
+  Activity& activity() const { return *activity_; }
+
   // The rest is for table/ itself.
   Inbox& inbox() const { return *inbox_; }
   Flusher& flusher() const { return *flusher_; }
@@ -164,9 +179,11 @@ class Table : public std::enable_shared_from_this<Table> {
   std::shared_ptr<const TableDefinition> definition_;
 
   HeldVersions holds_;
+  std::unique_ptr<Activity> activity_;
   std::unique_ptr<Flusher> flusher_;
   std::unique_ptr<KeyIndex> index_;  // Null for a plain table.
   std::unique_ptr<Inbox> inbox_;
+  std::shared_ptr<LakeTable> lake_;
 };
 
 }  // namespace weir::table

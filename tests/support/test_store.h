@@ -26,6 +26,7 @@ struct TestStore {
   explicit TestStore(table::StoreOptions given = {.background_work = false})
       : options(std::move(given)) {
     options.directory = "/data";
+    options.warehouse = "/data/warehouse";
     Restart();
   }
 

@@ -13,8 +13,9 @@
 #include <set>
 
 #include "base/text.h"
+#include "sql/alter_statements.h"
 #include "sql/duck/allowed.h"
-#include "sql/duck/ddl.h"
+#include "sql/duck/alter.h"
 #include "sql/duck/on_conflict.h"
 #include "sql/duck/types.h"
 #include "sql/errors.h"
@@ -99,7 +100,7 @@ Query Classify(ClientContext& context, const SQLStatement& statement) {
     case StatementType::ALTER_STATEMENT: {
       const duckdb::AlterInfo& info = *statement.Cast<duckdb::AlterStatement>().info;
       Query query = Defining("ALTER", info.GetCatalogType());
-      query.needs_commit = AddedColumn(info) != nullptr;
+      query.needs_commit = ChangesColumns(info);
       return query;
     }
     case StatementType::SET_STATEMENT:
@@ -304,7 +305,7 @@ Value ParseValue(ClientContext& context, const std::string& name, const std::str
 
 std::shared_ptr<const ParsedQuery> ParseQuery(ClientContext& context,
                                               const command::ForDuckDb& command) {
-  auto steps = ParseSteps(context, command.text);
+  auto steps = ParseSteps(context, RewriteTagClauses(command.text));
   auto query = std::make_shared<ParsedQuery>();
   query->statement = std::move(steps.back());
   std::move(steps.begin(), steps.end() - 1, std::back_inserter(query->preliminaries));

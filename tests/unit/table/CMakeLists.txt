@@ -1,4 +1,8 @@
 weir_test(table
   SOURCES cells_test.cc history_test.cc keyed_test.cc row_locator_test.cc simulation_test.cc
           store_test.cc table_reading.cc transaction_test.cc
+          life_cycle_test.cc
+          sorter_test.cc
+          lake_test.cc
+          lake_engine.cc
   LINKS weir_table)

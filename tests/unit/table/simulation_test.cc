@@ -4,6 +4,7 @@
 #include <random>
 #include <thread>
 
+#include "support/powered_catalog.h"
 #include "support/test_store.h"
 #include "table/transaction.h"
 #include "unit/table/table_reading.h"
@@ -11,27 +12,9 @@
 namespace weir::table {
 namespace {
 
+using test::PoweredCatalog;
 using test::Records;
 using test::SimFileSystem;
-
-// A catalog on the same power as the files. Its commits are atomic and durable, as SQLite's are.
-class PoweredCatalog final : public catalog::Catalog {
- public:
-  std::optional<std::string> MetadataLocation(const TableName& table) override {
-    return stored_->MetadataLocation(table);
-  }
-  std::map<std::string, std::string> LoadState() override { return stored_->LoadState(); }
-
-  catalog::CommitOutcome Commit(const catalog::Change& change) override {
-    files->Remove("/counts-as-a-change");
-    return files->power_is_out() ? catalog::CommitOutcome::kCommitted : stored_->Commit(change);
-  }
-
-  SimFileSystem* files = nullptr;
-
- private:
-  std::unique_ptr<Catalog> stored_ = catalog::OpenSqliteCatalog(":memory:");
-};
 
 const TableName kName{"main", "t"};
 

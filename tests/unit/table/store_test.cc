@@ -253,6 +253,7 @@ TEST(Store, OpensADirectoryThatHasMoved) {
   test.files.Remove("/data");
 
   test.options.directory = "/moved";
+  test.options.warehouse = "/moved/warehouse";
   test.Restart();
   EXPECT_THAT(Values(*test.store, "t"), ElementsAre(R"({"a":2})", "bad"));
   test.store->Checkpoint();

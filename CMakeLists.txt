@@ -9,9 +9,14 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR})
 
 # Designated initializers may leave out members that have defaults.
-add_compile_options(-Wall -Wextra -Wshadow=local -Wno-missing-field-initializers -Werror
-                    -fno-omit-frame-pointer)
-add_link_options(-fuse-ld=mold -fno-link-libatomic)
+if(WEIR_FUZZ)  # With clang, whose warnings are clang-tidy's to judge.
+  add_compile_options(-w -fno-omit-frame-pointer -fsanitize=fuzzer-no-link)
+  add_link_options(-fuse-ld=mold)
+else()
+  add_compile_options(-Wall -Wextra -Wshadow=local -Wno-missing-field-initializers -Werror
+                      -fno-omit-frame-pointer)
+  add_link_options(-fuse-ld=mold -fno-link-libatomic)
+endif()
 if(WEIR_SANITIZE)
   add_compile_options(-fsanitize=${WEIR_SANITIZE} -fno-sanitize-recover=all)
   add_link_options(-fsanitize=${WEIR_SANITIZE})
@@ -24,7 +29,9 @@ include(cmake/Layers.cmake)
 include(cmake/Targets.cmake)
 
 foreach(part IN LISTS WEIR_PARTS)
-  add_subdirectory(src/${part})
+  if(EXISTS ${PROJECT_SOURCE_DIR}/src/${part}/CMakeLists.txt)
+    add_subdirectory(src/${part})
+  endif()
 endforeach()
 add_subdirectory(tests)
 

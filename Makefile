@@ -9,18 +9,21 @@ environment = $(WEIR_CACHE)/$(1)-$(shell sha256sum $(2) | cut -c1-12)
 BUILD_ENV := $(call environment,build,environment.yml)
 TEST_ENV := $(call environment,test,tests/environment.yml)
 CLIENTS_ENV := $(call environment,clients,tests/clients.yml)
+FUZZ_ENV := $(call environment,fuzz,tests/fuzz/environment.yml)
+ENGINES_ENV := $(call environment,engines,tests/engines.yml)
 LINT_ENV := $(call environment,lint,.ci/environment.yml)
 
 BUILD := build/$(PRESET)
 WEIR := $(CURDIR)/$(BUILD)/weir
-WITH_BUILD_ENV := WEIR_BUILD_ENV="$(BUILD_ENV)" PATH="$(BUILD_ENV)/bin:$$PATH" \
+WITH_BUILD_ENV := WEIR_BUILD_ENV="$(BUILD_ENV)" WEIR_FUZZ_ENV="$(FUZZ_ENV)" \
+	PATH="$(BUILD_ENV)/bin:$$PATH" \
 	CCACHE_BASEDIR="$(CURDIR)" CCACHE_NOHASHDIR=1 \
 	CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime
 WITH_TEST_ENV := WEIR_BINARY="$(WEIR)" WEIR_CACHE="$(WEIR_CACHE)" \
 	PATH="$(TEST_ENV)/bin:$(CLIENTS_ENV)/bin:$$PATH" JAVA_HOME="$(TEST_ENV)/lib/jvm"
 export TSAN_OPTIONS ?= suppressions=$(CURDIR)/tests/tsan.supp
 
-.PHONY: all targets demo test test-unit test-e2e test-long bench view-coverage lint format install clean
+.PHONY: all targets demo test test-unit test-e2e test-long test-engines fuzz bench view-coverage lint format install clean
 .NOTPARALLEL:
 
 all:
@@ -46,6 +49,13 @@ test-e2e: all $(TEST_ENV)/.ready
 
 test-long: all $(TEST_ENV)/.ready $(CLIENTS_ENV)/.ready
 	$(WITH_TEST_ENV) pytest -m long $(or $(ARGS),tests/e2e)
+
+fuzz: $(FUZZ_ENV)/.ready
+	@$(MAKE) --no-print-directory targets PRESET=fuzz TARGETS=weir_fuzz
+	tools/fuzz.sh build/fuzz/weir_fuzz $(or $(SECONDS_EACH),600) $(ARGS)
+
+test-engines: all $(TEST_ENV)/.ready $(ENGINES_ENV)/.ready
+	WEIR_ENGINES="$(ENGINES_ENV)" $(WITH_TEST_ENV) pytest $(or $(ARGS),tests/e2e/engines)
 
 bench: all $(TEST_ENV)/.ready $(CLIENTS_ENV)/.ready
 	$(WITH_TEST_ENV) python -m bench $(ARGS)
@@ -73,5 +83,9 @@ $(TEST_ENV)/.ready:
 	@tools/create-environment.sh tests/environment.yml "$(@D)"
 $(CLIENTS_ENV)/.ready:
 	@tools/create-environment.sh tests/clients.yml "$(@D)"
+$(FUZZ_ENV)/.ready:
+	@tools/create-environment.sh tests/fuzz/environment.yml "$(@D)"
+$(ENGINES_ENV)/.ready:
+	@tools/create-environment.sh tests/engines.yml "$(@D)"
 $(LINT_ENV)/.ready:
 	@tools/create-environment.sh .ci/environment.yml "$(@D)"

@@ -220,16 +220,62 @@ def test_protobuf_zeros_unsigned_maps_imports_and_unknown_fields(shared_server, 
     )
 
 
-@pytest.mark.parametrize("form", ["text", "set"])
-def test_bare_protobuf_is_read_by_a_descriptor(shared_server, name, form):
+@pytest.mark.parametrize(("form", "key"), [("text", ""), ("set", "PRIMARY KEY (n)")])
+def test_bare_protobuf_is_read_by_a_descriptor(shared_server, name, form, key):
     files = {"m.proto": proto_file("message A {} message B { sint64 n = 1; }")}
     given = files["m.proto"] if form == "text" else base64.b64encode(descriptor_set(files)).decode()
-    create = f"CREATE TABLE {name} () WITH (format = 'protobuf', descriptor = '{given}', message = "
+    options = f"format = 'protobuf', descriptor = '{given}'"
+    create = f"CREATE TABLE {name} ({key}) WITH ({options}, message = "
     with pytest.raises(Exception, match="no message"):
         sql.query(shared_server, create + "'shop.C')")
     sql.query(shared_server, create + "'shop.B')")
     kafka.produce(shared_server, name, [message_class("shop.B", files)(n=-5).SerializeToString()])
     assert rows_of(shared_server, name, "*") == [(-5,)]
+
+
+def send_avro(server, topic, row, **types):
+    value = avro_serializer(server, avro_record(**types))(row, of_value(topic))
+    kafka.produce(server, topic, [value])
+    return value
+
+
+def test_a_keyed_table_keeps_its_rows_through_promotions(shared_server, name):
+    sql.query(shared_server, f"CREATE TABLE {name} (PRIMARY KEY (id)) WITH (format = 'avro')")
+    send_avro(shared_server, name, {"id": 1, "n": 1, "f": 0.5}, id="int", n="int", f="float")
+    wide = {"id": 1, "n": 2**40, "f": 0.1}
+    send_avro(shared_server, name, wide, id="long", n="long", f="double")
+    changes = sql.query(shared_server, f"SELECT * FROM changes('{name}', 0, weir_version())")
+    assert changes == [("+I", 1, 1, 0.5), ("-U", 1, 1, 0.5), ("+U", 1, 2**40, 0.1)]
+
+
+def test_a_declared_table_grows_with_schema_evolution(shared_server, name):
+    options = "format = 'avro', schema_evolution = true"
+    sql.query(shared_server, f"CREATE TABLE {name} (id BIGINT) WITH ({options})")
+    send_avro(shared_server, name, {"id": 1, "n": 1}, id="long", n="int")
+    send_avro(shared_server, name, {"id": 2, "n": 2**40}, id="long", n="long")
+    assert rows_of(shared_server, name, "*") == [(1, 1), (2, 2**40)]
+
+
+def test_records_keep_coming_and_replaying_as_columns_are_altered(shared_server, name):
+    def send():
+        return send_avro(shared_server, name, {"id": 7, "x": "s"}, id="int", x="string")
+
+    sent = [send()]
+    for change in ["RENAME id TO n", "DROP COLUMN x", "ALTER COLUMN n TYPE VARCHAR", "REPARSE"]:
+        sql.query(shared_server, f"ALTER TABLE {name} FLUSH")
+        sql.query(shared_server, f"ALTER TABLE {name} {change}")
+        sent.append(send())
+    shared_server.restart()
+    assert rows_of(shared_server, name, "*") == [("7",)] * len(sent)
+    assert values_of(shared_server, name) == sent
+
+
+def test_a_json_key_fills_its_column_even_for_a_tombstone(shared_server, name):
+    schema = {"title": "K", "properties": {"l": {"type": "array", "items": {"type": "integer"}}}}
+    key = JSONSerializer(json.dumps(schema), registry(shared_server))({"l": [1]}, of_key(name))
+    value = JsonSchema().write(shared_server, name, FIELDS[0], SENT[0][1])
+    kafka.produce(shared_server, name, [Record(value, key), Record(None, key), Record(value, b"k")])
+    assert rows_of(shared_server, name, "id, key.l") == [(1, [1]), (None, [1]), (1, None)]
 
 
 def test_a_keyed_table_follows_debezium_in_avro(shared_server, name):

@@ -8,6 +8,7 @@
 #include "codec/column_names.h"
 #include "codec/framed/cells.h"
 #include "codec/framed/column_fit.h"
+#include "codec/inferred_notes.h"
 #include "codec/json_parser.h"
 #include "codec/text_options.h"
 
@@ -31,6 +32,7 @@ class Binder {
       : state_(state),
         rules_(rules),
         grows_(state.infers || TextOptions::Of(state.options).schema_evolution),
+        first_inferred_(FirstInferredId(state).value_or(state.layout.schema->last_id() + 1)),
         columns_(state.layout.schema->columns()),
         last_id_(state.layout.schema->last_id()) {
     VisitFields(columns_, [&](const Field&) { ++field_count_; });
@@ -42,6 +44,7 @@ class Binder {
     binding.grown = state_;
     binding.grown->layout.schema = std::make_shared<const Schema>(std::move(columns_), last_id_);
     binding.grown->keys.merge(added_keys_);
+    NoteInferred(first_inferred_, *binding.grown);
     return binding;
   }
 
@@ -102,11 +105,11 @@ class Binder {
     return by_name;
   }
 
-  bool IsDeclared(const Field& field) const { return !state_.infers || field.stated; }
+  bool IsDeclared(const Field& field) const { return field.stated || field.id < first_inferred_; }
 
   // A declared column is its field's whatever the type, so that a mismatch is reported.
   bool Takes(const Field& field, const Shape& shape, size_t depth) const {
-    return IsDeclared(field) || !rules_.adds_alternatives || Follows(field, shape, depth);
+    return IsDeclared(field) || rules_.keyed || Follows(field, shape, depth);
   }
 
   // Whether an inferred column holds the shape's values, as it is or once promoted.
@@ -123,8 +126,10 @@ class Binder {
   }
 
   std::optional<Type> Promotion(const Field& field, const Type& wanted) const {
-    if (IsDeclared(field) || state_.pinned.contains(field.id)) return std::nullopt;
-    return Promote(field.type, wanted);
+    const bool stays = IsDeclared(field) || state_.pinned.contains(field.id) ||
+                       state_.unwidenable.contains(field.id) ||
+                       (rules_.keyed && field.type.kind == TypeKind::kFloat);
+    return stays ? std::nullopt : Promote(field.type, wanted);
   }
 
   void AddMissing(Members members, const Siblings& siblings,
@@ -157,6 +162,7 @@ class Binder {
                   Excerpt(name), kMaxFields);
     }
     Field field{++last_id_, name, ColumnTypeOf(shape, depth)};
+    if (rules_.keyed && field.type.kind == TypeKind::kFloat) field.type.kind = TypeKind::kDouble;
     if (!field.type.nested() || field.type.kind == TypeKind::kStruct) return field;
     for (const Shape::Member& part : shape.Unwrapped().members) {
       field.type.children.push_back(NewField(part.name, *part.shape, depth + 1));
@@ -209,7 +215,9 @@ class Binder {
     }
     node.op = Op::kScalar;
     node.scalar = ScalarFor(*node.shape, field.type, state_.options);
-    return Converts(node.scalar, field.type) && Agrees(field.type, wanted);
+    if (Converts(node.scalar, field.type) && Agrees(field.type, wanted)) return true;
+    node.restated = TakesTextOf(field.type, wanted);
+    return node.restated;
   }
 
   PlanNode BindNested(PlanNode& node, Field& field, size_t depth) {
@@ -245,6 +253,7 @@ class Binder {
   const DecoderState& state_;
   const BindRules& rules_;
   const bool grows_;
+  const FieldId first_inferred_;
   std::vector<Field> columns_;
   FieldId last_id_;
   size_t field_count_ = 0;

@@ -23,8 +23,9 @@ struct BindRules {
   // values by itself.
   bool as_json = false;
 
-  // Whether a field gets another column when its type changes beyond what its own can follow.
-  bool adds_alternatives = true;
+  // In a keyed table a field has one column however its type changes. A float's is a DOUBLE from
+  // the start, since the table's index cannot follow that promotion.
+  bool keyed = false;
 };
 
 struct Binding {

@@ -244,6 +244,17 @@ WireValue ToWire(const Scalar& scalar, const Type& column, std::string_view cell
   }
 }
 
+MaybeCell Restate(const Shape& shape, const Type& column, const WireValue& value,
+                  std::string& scratch) {
+  Extras unused;
+  bool odd = false;
+  const MaybeCell cell = ToCell(shape.scalar, shape.column, value, unused, odd, scratch);
+  if (!cell) return std::nullopt;
+  std::string text;
+  PrintScalar(shape.column, *cell, NaturalStyle(shape.column), text);
+  return ReadScalar(column, text, 0, scratch).fits ? MaybeCell(scratch) : std::nullopt;
+}
+
 std::string DescribeValue(const Scalar& scalar, const WireValue& value) {
   std::string text;
   if (scalar.meaning == Meaning::kEnum) {

@@ -27,6 +27,12 @@ class Extras {
     bytes_.Append(bytes);
   }
 
+  void AddValue(const WireValue& value) {
+    Add(static_cast<uint64_t>(value.number));
+    Add(ToZigZag(static_cast<int64_t>(value.number >> 64)));
+    AddBytes(value.bytes);
+  }
+
   // Empty if all are zero, so that such records share a residual.
   std::string_view view() const { return all_zero_ ? std::string_view() : bytes_.view(); }
 
@@ -41,6 +47,11 @@ class ExtrasReader {
 
   uint64_t Next() { return in_.done() ? 0 : in_.Varint(); }
   std::string_view NextBytes() { return in_.Bytes(Next()); }
+  WireValue NextValue() {
+    const uint64_t low = Next();
+    const int64_t high = in_.done() ? 0 : in_.ZigZag();
+    return {(Int128{high} << 64) + low, NextBytes()};
+  }
 
  private:
   ByteReader in_;
@@ -61,6 +72,10 @@ std::optional<std::string_view> ToCell(const Scalar& scalar, const Type& column,
 
 WireValue ToWire(const Scalar& scalar, const Type& column, std::string_view cell,
                  ExtrasReader& extras, std::string& scratch);
+
+// The cell of a restated value of `shape`. Nothing if its own type or the column cannot hold it.
+std::optional<std::string_view> Restate(const Shape& shape, const Type& column,
+                                        const WireValue& value, std::string& scratch);
 
 // For a message: the value as its producer would print it.
 std::string DescribeValue(const Scalar& scalar, const WireValue& value);

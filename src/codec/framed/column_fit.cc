@@ -59,6 +59,11 @@ bool Agrees(const Type& column, const Type& wanted) {
   return !IsInstant(column.kind) || wanted.kind != kTime;
 }
 
+bool TakesTextOf(const Type& column, const Type& wanted) {
+  if (wanted.kind == TypeKind::kDate && IsInstant(column.kind)) return true;
+  return column.kind == TypeKind::kString && column.logical.empty();
+}
+
 Scalar ScalarFor(const Shape& shape, const Type& column, const FormatOptions& options) {
   Scalar scalar = shape.scalar;
   if (!IsInstant(column.kind) || shape.column.kind != TypeKind::kLong) return scalar;

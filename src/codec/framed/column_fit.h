@@ -25,6 +25,9 @@ std::optional<Type> Promote(const Type& column, const Type& wanted);
 // fine, a time of day to an instant is not.
 bool Agrees(const Type& column, const Type& wanted);
 
+// Whether `column` takes the text of any such value, as it does after ALTER COLUMN TYPE.
+bool TakesTextOf(const Type& column, const Type& wanted);
+
 // The shape's scalar. A plain integer for a timestamp column is a time, if the table has a unit.
 Scalar ScalarFor(const Shape& shape, const Type& column, const FormatOptions& options);
 

@@ -70,8 +70,7 @@ void ChangeUnframer::UnframeValue(std::string_view value, Version version) {
 }
 
 void ChangeUnframer::Grow(Known& known) {
-  const BindRules rules{
-      .language = known.frame.schema->type, .as_json = true, .adds_alternatives = false};
+  const BindRules rules{.language = known.frame.schema->type, .as_json = true, .keyed = true};
   grown_ = BindMembers(RowMembers(*known.frame.shape, format_), state_, rules).grown;
   if (grown_) {
     grown_->notes.emplace(kTypedNote, "");

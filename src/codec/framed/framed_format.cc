@@ -38,6 +38,7 @@ DecoderState ForShredding(DecoderState state, const std::set<FieldId>& bound) {
     if (FoldCase(column.name) == kKeyColumn) hide(column);
   }
   state.infers = false;
+  state.notes.clear();
   state.options.erase("schema_evolution");
   return state;
 }

@@ -14,12 +14,14 @@ namespace {
 using Op = PlanNode::Op;
 
 constexpr uint64_t kPackedFlag = 4;  // Below it is the presence.
+constexpr uint64_t kRestatedFlag = 8;
 
 void WriteNode(const PlanNode& node, ByteWriter& out) {
   out.Varint(static_cast<uint64_t>(node.op));
   out.Varint(static_cast<uint64_t>(node.field.value()));
   out.Varint(node.number);
-  out.Varint(static_cast<uint64_t>(node.presence) | (node.packed ? kPackedFlag : 0));
+  out.Varint(static_cast<uint64_t>(node.presence) | (node.packed ? kPackedFlag : 0) |
+             (node.restated ? kRestatedFlag : 0));
   if (node.op == Op::kScalar) {
     out.Varint(static_cast<uint64_t>(node.scalar.encoding));
     out.Varint(static_cast<uint64_t>(node.scalar.meaning));
@@ -59,7 +61,7 @@ bool SuitsItsView(const PlanNode& node, bool is_root) {
     return node.op == Op::kNull || node.op == Op::kOpaque || (is_root && node.op == Op::kRecord);
   }
   const Type& type = node.view->type();
-  if (node.op == Op::kScalar) return Converts(node.scalar, type);
+  if (node.op == Op::kScalar) return node.restated || Converts(node.scalar, type);
   if (node.op == Op::kList) return type.kind == TypeKind::kList && children == 1;
   if (node.op == Op::kMap) return type.kind == TypeKind::kMap && children == 2;
   if (node.op == Op::kWrapper) return children == 1;
@@ -75,6 +77,7 @@ PlanNode ReadNode(ByteReader& in, const std::vector<ColumnView>& scope, size_t d
   const uint64_t flags = in.Varint();
   node.presence = static_cast<Presence>(flags % kPackedFlag);
   node.packed = (flags & kPackedFlag) != 0;
+  node.restated = (flags & kRestatedFlag) != 0;
   if (node.op == Op::kScalar) node.scalar = ReadWireScalar(in);
   const auto view = std::ranges::find_if(
       scope, [&](const ColumnView& column) { return column.field().id == node.field; });
@@ -105,7 +108,8 @@ void LinkNode(PlanNode& node, const std::vector<Field>& fields,
     node.column = &*found;
     node.builder = &builders[static_cast<size_t>(found - fields.begin())];
     node.path = prefix + found->name;
-    if (node.op == Op::kScalar) node.shortcut = ShortcutOf(node.scalar, found->type);
+    if (node.op == Op::kScalar && !node.restated)
+      node.shortcut = ShortcutOf(node.scalar, found->type);
   }
   if (node.column == nullptr || node.shares_column()) {
     for (PlanNode& child : node.children) LinkNode(child, fields, builders, prefix);

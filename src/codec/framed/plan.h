@@ -44,6 +44,7 @@ struct PlanNode {
   uint32_t number = 0;
   Presence presence = Presence::kIfSet;
   bool packed = false;
+  bool restated = false;  // Of a scalar: its column reads its text, and its wire value is an extra.
   Scalar scalar;
   std::vector<PlanNode> children;
 

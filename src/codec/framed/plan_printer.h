@@ -19,6 +19,7 @@ std::unique_ptr<ValuePrinter> MakePlanPrinter(ResidualKind kind, const Schema& s
 struct Printing {
   // Of a scalar that is not null. Valid until the next call.
   WireValue ValueOf(const PlanNode& node, int64_t slot) {
+    if (node.restated) return extras.NextValue();
     return ToWire(node.scalar, node.view->type(), node.view->Cell(slot), extras, scratch);
   }
 

@@ -145,7 +145,7 @@ class ProtobufDecoder {
     for (const PlanNode& child : node.children) {
       if (child.presence == Presence::kIfSet || child.builder->IsSet(slot)) continue;
       if (child.op == Op::kScalar) {
-        if (!HasExtra(child.scalar, child.column->type)) row_.TryStore(child, slot, {});
+        row_.StoreZero(child, slot);
       } else if (child.op == Op::kList || child.op == Op::kMap) {
         child.builder->SetPresent(slot);
       }

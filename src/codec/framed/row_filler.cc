@@ -45,11 +45,25 @@ void RowFiller::Start(size_t payload_bytes) {
 }
 
 bool RowFiller::StoreConverted(const PlanNode& node, size_t slot, const WireValue& value) {
-  const auto cell = ToCell(node.scalar, node.column->type, value, extras, odd, scratch_);
+  const Type& type = node.column->type;
+  if (node.restated) extras.AddValue(value);
+  const auto cell = node.restated ? Restate(*node.shape, type, value, scratch_)
+                                  : ToCell(node.scalar, type, value, extras, odd, scratch_);
   if (!cell) return false;
   if (node.scalar.meaning == Meaning::kEnum) Charge(cell->size());
   node.builder->SetCell(slot, *cell);
   return true;
+}
+
+// The extra of an absent value would be out of its place, so the trace says that there is none.
+void RowFiller::StoreZero(const PlanNode& node, size_t slot) {
+  if (!node.restated && !HasExtra(node.scalar, node.column->type)) {
+    TryStore(node, slot, {});
+    return;
+  }
+  Extras kept = std::exchange(extras, {});
+  needs_trace |= TryStore(node, slot, {});
+  extras = std::move(kept);
 }
 
 void RowFiller::AddKey(const PlanNode& map, const WireValue& key, bool first) {

@@ -49,6 +49,9 @@ class RowFiller {
   }
   bool TryStore(const PlanNode& node, size_t slot, const WireValue& value);
 
+  // For a field that is absent. It stays null if its column has no such value.
+  void StoreZero(const PlanNode& node, size_t slot);
+
   // Lengthens a list or map, and returns the slot of its new element.
   size_t AddElement(const PlanNode& node, size_t slot) {
     Charge(node.element_bytes);

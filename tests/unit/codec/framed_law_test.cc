@@ -190,6 +190,19 @@ class SchemaMaker {
   int names_ = 0;
 };
 
+// Less some fields, and with text in place of some of the values that are not nested.
+std::vector<Field> Loosened(const std::vector<Field>& fields, bool of_struct, SchemaMaker& maker) {
+  std::vector<Field> kept;
+  for (Field field : fields) {
+    if (of_struct && !kept.empty() && maker.Below(4) == 0) continue;
+    Type& type = field.type;
+    type.children = Loosened(type.children, type.kind == TypeKind::kStruct, maker);
+    if (!type.nested() && type.logical != "JSON" && maker.Below(2) == 0) type = {TypeKind::kString};
+    kept.push_back(field);
+  }
+  return kept;
+}
+
 // Three unrelated schemas share the fields' names, so most columns clash.
 void ExpectTheLaw(SchemaType type, uint64_t seed, size_t& rows, size_t& records) {
   SchemaMaker maker(seed);
@@ -221,6 +234,12 @@ void ExpectTheLaw(SchemaType type, uint64_t seed, size_t& rows, size_t& records)
   EXPECT_EQ(singly.Columns(), whole.table.Columns());
   EXPECT_EQ(singly.Residuals(), whole.table.Residuals());
   EXPECT_EQ(singly.Reasons(), whole.table.Reasons());
+
+  DecoderState declared = DecoderState::Initial(
+      Format::kAvro,
+      Schema::Declare(Loosened(whole.table.state().layout.schema->columns(), true, maker)));
+  declared.schemas = whole.schemas;
+  DecodedTable(declared).Produce(values);
   rows += whole.table.Residuals().size();
   records += values.size();
 }

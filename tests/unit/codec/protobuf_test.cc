@@ -67,6 +67,13 @@ TEST(Protobuf, KnowsTheWellKnownTypes) {
                           R"("s":{"k":true},"m":null,"more":[{"n":0,"more":[]}]})"));
 }
 
+TEST(Protobuf, GivesADeclaredVarcharTheTextOfAnyValue) {
+  FramedTable t({Column("n", "VARCHAR"), Column("b", "VARCHAR")});
+  const std::string frame = t.Proto("message M { int64 n = 1; bool b = 2; }");
+  t.table.Produce({frame + ProtoNumber(1, -7), frame + ProtoNumber(2, 1)});
+  EXPECT_THAT(t.table.Rows(), ElementsAre(R"({"n":"-7","b":"false"})", R"({"n":"0","b":"true"})"));
+}
+
 TEST(Protobuf, FindsTheMessageThatAFrameNames) {
   FramedTable t;
   const std::string id =

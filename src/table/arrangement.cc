@@ -68,7 +68,8 @@ std::set<FieldId> FilterableIds(const std::vector<std::string>& names, const Sch
 }  // namespace
 
 Arrangement Arrangement::Of(const TableDefinition& definition) {
-  Arrangement arrangement{.specs = {{{0, definition.partition_by}}}};
+  Arrangement arrangement;
+  arrangement.specs.by_id[0] = definition.partition_by;
   if (definition.key) arrangement.key = definition.key->columns;
   const auto property = definition.properties.find(kArrangementKey);
   if (property == definition.properties.end()) return arrangement;

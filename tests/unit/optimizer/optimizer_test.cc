@@ -168,7 +168,9 @@ TEST_F(Optimizing, FoldsAFewDeletesInOnlyOnceScansHavePaidForThem) {
 TEST_F(Optimizing, SortsInTheBackgroundAndCarriesDeletesOver) {
   table::Transaction transaction(*store);
   transaction.AlterTable(events, [](table::TableDefinition& definition) {
-    table::Arrangement{.sort_by = {{"n"}}}.StoreIn(definition);
+    table::Arrangement arrangement;
+    arrangement.sort_by.columns = {"n"};
+    arrangement.StoreIn(definition);
   });
   transaction.Commit();
   for (int file = 0; file < 8; ++file) {

@@ -1,4 +1,4 @@
-"""Runs Apache Kafka's Java programs, and ours that use its clients, on the jars of pom.xml."""
+"""Runs Java programs, ours and others', on the jars of pom.xml."""
 
 import fcntl
 import hashlib
@@ -13,7 +13,7 @@ from typing import Literal, Self
 from harness import maven
 from harness.waiting import wait_until
 
-type Profile = Literal["client3", "client4", "distribution"]
+type Profile = Literal["client3", "client4", "distribution", "flink", "rest-kit"]
 
 POM = Path(__file__).with_name("pom.xml")
 QUICK_START = ("-Xmx384m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC")

@@ -88,7 +88,8 @@ TEST(Inference, RoundsNoInteger) {
   EXPECT_THAT(table.Reasons(),
               ElementsAre("column n is BIGINT, but the value is 18446744073709551616, which is out "
                           "of its range; to store such values, declare the table's columns, with n "
-                          "as HUGEINT or VARCHAR",
+                          "as HUGEINT or VARCHAR; or run ALTER TABLE ... ALTER COLUMN n TYPE "
+                          "HUGEINT, then REPARSE",
                           HasSubstr("widening to DOUBLE would round an earlier value"),
                           HasSubstr("out of its range")));
 

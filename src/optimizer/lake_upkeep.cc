@@ -20,6 +20,9 @@ using table::LiveFile;
 // A sweep lists the table's directory and reads all its manifests.
 constexpr std::chrono::hours kLakeSweepSpacing{6};
 
+// Each expiry writes the metadata anew.
+constexpr std::chrono::minutes kLakeExpirySpacing{1};
+
 // Of one commit, so that little is lost when it has to give way.
 constexpr int64_t kLakeCommitBytes = 4 * kTargetFileBytes;
 
@@ -91,7 +94,7 @@ LakeMerge MergeSomeLakeFiles(table::Store& store, table::Table& table, const Lak
   return LakeMerge::kCommitted;
 }
 
-// Ends with as many files as there were to begin with at the latest, however fast engines add more.
+// Makes no more commits than there were files, so that it ends however fast engines add more.
 void MergeAllLakeFiles(table::Store& store, table::Table& table, const LakePolicy& policy) {
   table::RequireRewritable(table);
   Meter meter;
@@ -135,24 +138,31 @@ LakeUpkeep::Visit& LakeUpkeep::VisitOf(const table::Table& table) {
   return visits_.try_emplace(table.id(), Visit{store_.clock().Now() + grace_}).first->second;
 }
 
+void LakeUpkeep::MergeIfDue(table::Table& table, Visit& visit, Meter& meter) {
+  table::LakeTable& lake = *table.lake();
+  const bool is_quiet = std::chrono::abs(store_.clock().Now() - lake.last_use()) >= kLakeQuietTime;
+  const std::string seen = fmt::format("{} {}", is_quiet, lake.Current()->location);
+  if (!merges_ || seen == visit.merged_state) return;
+  const LakePolicy policy{PlanUpkeep, kCrowdedLakeFiles, !is_quiet};
+  if (MergeSomeLakeFiles(store_, table, policy, meter) == LakeMerge::kNothingToDo) {
+    visit.merged_state = seen;
+  }
+}
+
 void LakeUpkeep::Work(table::Table& table, Meter& meter) {
   Visit& visit = VisitOf(table);
   const Timestamp now = store_.clock().Now();
-  table::LakeTable* lake = table.lake();
-  if (lake != nullptr) {
-    const bool is_quiet = std::chrono::abs(now - lake->last_use()) >= kLakeQuietTime;
-    const table::LakeStatePtr state = lake->Current();
-    if (is_quiet) lake->snapshots().ForgetIfIdle();
-    if (!state->Allows("weir.optimizer.enabled")) return;
-    if (ExpireAndCount(store_, table, std::nullopt))
-      visit.next_sweep = std::min(visit.next_sweep, now + grace_);
-
-    const std::string seen = fmt::format("{} {}", is_quiet, state->location);
-    if (merges_ && seen != visit.merged_state) {
-      const LakePolicy policy{PlanUpkeep, kCrowdedLakeFiles, !is_quiet};
-      if (MergeSomeLakeFiles(store_, table, policy, meter) == LakeMerge::kNothingToDo)
-        visit.merged_state = seen;
+  if (table::LakeTable* lake = table.lake()) {
+    if (now >= visit.next_forgetting) {
+      lake->snapshots().ForgetIfIdle();
+      visit.next_forgetting = now + kLakeQuietTime;
     }
+    if (!lake->Current()->Allows("weir.optimizer.enabled")) return;
+    if (now >= visit.next_expiry && ExpireAndCount(store_, table, std::nullopt)) {
+      visit.next_expiry = now + kLakeExpirySpacing;
+      visit.next_sweep = std::min(visit.next_sweep, now + grace_);
+    }
+    MergeIfDue(table, visit, meter);
   }
   if (now < visit.next_sweep) return;
   visit.next_sweep = now + (SweepAndCount(store_, table, grace_) ? grace_ : kLakeSweepSpacing);

@@ -34,10 +34,13 @@ class LakeUpkeep {
  private:
   struct Visit {
     Timestamp next_sweep;
+    Timestamp next_expiry;
+    Timestamp next_forgetting;
     std::string merged_state;  // The metadata in which nothing was left to merge.
   };
 
   Visit& VisitOf(const table::Table& table);
+  void MergeIfDue(table::Table& table, Visit& visit, Meter& meter);
 
   table::Store& store_;
   const std::chrono::seconds grace_;

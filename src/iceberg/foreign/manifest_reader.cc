@@ -186,7 +186,9 @@ class EntryReader {
   bool TakeStatistic(const AvroNode& type, auto member) {
     std::vector<ColumnStats>& columns = entry_.file.columns;
     type.ReadItems(in_, [&](const AvroNode& pair) {
-      pair.Require(pair.children.size() == 2 ? AvroKind::kRecord : AvroKind::kNull);
+      if (pair.kind != AvroKind::kRecord || pair.children.size() != 2) {
+        throw Error(ErrorKind::kInvalid, "a statistic is not a map by field id");
+      }
       const auto id = static_cast<int32_t>(pair.children[0].node->Resolve(in_).ReadInteger(in_));
       const auto [place, is_new] = places_.try_emplace(id, columns.size());
       if (is_new) {

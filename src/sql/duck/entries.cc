@@ -150,7 +150,10 @@ Scope::EntryPtr MakeUnread(SchemaCatalogEntry& schema, Origin origin, SchemaPtr 
 // Inferred columns may change at any time, so they must come from the very scan that is read.
 Scope::EntryPtr MakeTable(Scope& scope, SchemaCatalogEntry& schema, const Origin& origin) {
   if (origin.side == Side::kErrors) return MakeUnread(schema, origin, codec::ErrorsLayout().schema);
-  const SchemaPtr declared = table::FixedColumns(*origin.table->definition());
+  // A lake table that cannot be read can still be described and dropped.
+  const SchemaPtr declared = origin.table->lake() != nullptr
+                                 ? origin.table->CurrentLayout(Side::kRows).schema
+                                 : table::FixedColumns(*origin.table->definition());
   if (declared && origin.side == Side::kRows)
     return MakeUnread(schema, origin, ShownColumns(scope, origin, declared));
   ScanBinding rows = ReadOrigin(scope, origin);

@@ -51,6 +51,15 @@ void RequireSamePlace(const Store& store, const Table& table, const TableMetadat
               ToLocation(directory));
 }
 
+bool OwnsItsFiles(LakeTable& lake) {
+  try {
+    return lake.Current()->Allows("gc.enabled");
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::kCorrupt) throw;
+    return false;
+  }
+}
+
 // Changes to lake tables that commit together.
 class LakeTransaction {
  public:
@@ -261,7 +270,8 @@ void EngineCatalog::Drop(const TableName& name, bool purge) {
     id = table->id();
     Transaction transaction(store);
     transaction.DropTable(table);
-    if (!purge) transaction.Add(StateEntry(KeyOf(kLeftKeys, id), ""));
+    if (!purge || !OwnsItsFiles(*table->lake()))
+      transaction.Add(StateEntry(KeyOf(kLeftKeys, id), ""));
     transaction.Commit();
   }
   // Its files wait until nothing holds the table.

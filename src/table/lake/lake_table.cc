@@ -8,7 +8,6 @@
 #include "table/flusher.h"
 #include "table/lake/lake_rows.h"
 #include "table/lake/locations.h"
-#include "table/lake/orphans.h"
 #include "table/stored_state.h"
 
 namespace weir::table {
@@ -183,12 +182,6 @@ TableStats LakeTable::Stats() {
     LogDebug("{} cannot be counted: {}", table_.name(), error.what());
   }
   return stats;
-}
-
-std::set<std::string> LakeTable::ReachableFiles() {
-  NeededFiles needed(context_.files, context_.options.warehouse);
-  needed.Add(*Current());
-  return needed.paths();
 }
 
 std::set<int64_t> LakeTable::PinnedSnapshots() const {

@@ -42,9 +42,6 @@ class LakeTable {
   // Of the current snapshot, oldest first.
   std::vector<LakeFile> Files();
 
-  // The path of every file that its metadata leads to.
-  std::set<std::string> ReachableFiles();
-
   // Points the catalog at the last commit, and saves the history with it.
   void Publish();
 

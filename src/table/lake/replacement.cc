@@ -99,6 +99,8 @@ class ReplaceSnapshot {
       const auto end = first + std::min<ptrdiff_t>(entries.end() - first, kMaxManifestEntries);
       manifests_.push_back(iceberg::WriteForeignManifest(
           files_, NewOwnLocation(table_, "metadata", ".avro"), table_, snapshot_, {first, end}));
+      // Part of its Avro schema is another engine's text, and the table is about to depend on it.
+      iceberg::ReadForeignManifest(files_, manifests_.back());
       first = end;
     }
   }

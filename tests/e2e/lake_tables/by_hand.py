@@ -144,7 +144,8 @@ class Engine:
         assert self.update({"action": "set-properties", "updates": properties}).ok
 
     def new_path(self, ending):
-        path = self.directory / "by-hand" / f"0-{uuid.uuid4()}{ending}"
+        directory = self.directory / ("metadata" if ending == ".avro" else "data/by-hand")
+        path = directory / f"0-{uuid.uuid4()}{ending}"
         path.parent.mkdir(parents=True, exist_ok=True)
         return path
 

@@ -97,17 +97,18 @@ def test_a_merge_costs_a_view_nothing(shared_server, name):
     engine = Engine.create(shared_server, name)
     for first in (0, 1000):
         engine.commit(engine.data(id=range(first, first + 1000)))
+    view = f"{name}_next"
     sql.query(
         shared_server,
-        f"CREATE MATERIALIZED TABLE {name}_sum FRESHNESS = INTERVAL '1' HOUR "
-        f"AS SELECT sum(id) FROM {name}",
+        f"CREATE MATERIALIZED TABLE {view} FRESHNESS = INTERVAL '1' HOUR "
+        f"AS SELECT id + 1 AS id FROM {name}",
     )
     engine.commit(engine.data(id=[5000]))
     sql.query(shared_server, f"ALTER TABLE {name} OPTIMIZE")
     engine.commit(engine.equality_deletes(id=[5000, 1]))
-    sql.query(shared_server, f"ALTER MATERIALIZED TABLE {name}_sum REFRESH INCREMENTAL")
-    assert sql.scalar(shared_server, f"FROM {name}_sum") == sum(range(2000)) - 1
-    last = f"FROM sys.refreshes WHERE name LIKE '%{name}_sum' ORDER BY version DESC LIMIT 1"
+    sql.query(shared_server, f"ALTER MATERIALIZED TABLE {view} REFRESH INCREMENTAL")
+    assert sql.scalar(shared_server, f"SELECT sum(id) FROM {view}") == sum(range(2001)) - 2
+    last = f"FROM sys.refreshes WHERE name LIKE '%{view}' ORDER BY version DESC LIMIT 1"
     assert sql.scalar(shared_server, f"SELECT rows_read {last}") == 1
 
 
@@ -187,3 +188,21 @@ def test_random_commits_agree_with_a_model(server, seed):
         snapshots.append((engine.head()["snapshot-id"], list(model)))
     for version, rows in past.items():
         assert engine.rows(f"AT (VERSION => {version})") == rows
+
+
+def test_deletes_still_apply_after_the_data_directory_has_moved(start_server, tmp_path):
+    server = start_server()
+    old, new = Engine.create(server, "old"), Engine.create(server, "new", format_version=3)
+    old.commit(file := old.data(id=[1, 2, 3]))
+    version = old.commit(old.position_deletes((file, [0])))
+    old.commit(old.equality_deletes(id=[2]))
+    new.commit(file := new.data(id=[1, 2, 3]))
+    new.commit(new.deletion_vector(file, [0, 1]))
+    server.kill()
+
+    old.server = new.server = start_server(data=server.data.rename(tmp_path / "moved"))
+    assert old.ids(f"AT (VERSION => {version})") == [2, 3]
+    for engine in (old, new):
+        engine.commit(engine.data(id=[4]))
+        sql.query(engine.server, f"ALTER TABLE {engine.name} OPTIMIZE")
+        assert engine.ids() == [3, 4]

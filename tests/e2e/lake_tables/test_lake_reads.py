@@ -12,7 +12,7 @@ from by_hand import ID, NOTE, Engine, arrow_field, path_of
 from confluent_kafka import KafkaException
 from pyiceberg.types import DecimalType, DoubleType, LongType, StringType
 
-from harness import kafka, lake, sql
+from harness import kafka, lake, run_weir, sql
 
 MOMENT = dt.datetime(2026, 12, 1, 10, 20, 30, 123456)
 VALUES = {
@@ -189,8 +189,10 @@ def test_sql_does_not_change_one(shared_server, name, statement):
     assert engine.rows() == [(1, "a")]
 
 
-def test_has_no_topic(shared_server, name):
+def test_has_no_topic_and_takes_no_load(shared_server, name):
     engine = Engine.create(shared_server, name)
+    load = run_weir("load", name, "-", "--data", shared_server.data, stdin='{"id": 1}', check=False)
+    assert "is a lake table" in load.stderr
     assert name not in kafka.producer(shared_server).list_topics(timeout=60).topics
     with pytest.raises((KafkaException, RuntimeError)):
         kafka.produce(shared_server, name, ['{"id": 1}'])

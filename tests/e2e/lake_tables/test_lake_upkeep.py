@@ -2,13 +2,14 @@
 
 import os
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import psycopg
 import pyarrow as pa
 import pytest
 from by_hand import NOTE, Engine, path_of
 
-from harness import sql, wait_until
+from harness import run_weir, sql, wait_until
 
 
 def expire(engine, age="'0' SECOND"):
@@ -139,3 +140,36 @@ def test_a_busy_table_is_merged_only_once_it_is_crowded(server):
     crowded.commit(*(crowded.data(id=[id]) for id in range(64)))
     wait_until(lambda: len(crowded.live_files()) < 20, "another merge")
     assert (len(few.live_files()), len(left.live_files())) == (20, 64)
+
+
+@pytest.mark.long
+def test_writers_readers_and_upkeep_may_all_run_at_once(server):
+    engine = Engine.create(server, "t")
+    engine.commit(engine.data(id=range(10)))
+    sql.query(server, "CREATE MATERIALIZED TABLE size AS SELECT count(*), max(id) FROM t")
+
+    def write():
+        for id in range(10, 40):
+            files = engine.data(id=[id]), engine.equality_deletes(id=[id - 10])
+            while not (response := engine.send(engine.prepare(*files))).ok:
+                assert response.status_code == 409, response.text
+
+    def keep_up():
+        while not writing.done():
+            sql.query(server, "ALTER TABLE t OPTIMIZE")
+            expire(engine, "'1' SECOND")
+
+    with ThreadPoolExecutor() as pool:
+        writing = pool.submit(write)
+        upkeep = pool.submit(keep_up)
+        while not writing.done():
+            ids = engine.ids()
+            assert ids == list(range(ids[0], ids[0] + 10))
+            sql.query(server, "ALTER MATERIALIZED TABLE size REFRESH")
+            assert sql.scalar(server, "SELECT #1 FROM size") == 10
+        writing.result()
+        upkeep.result()
+    expire(engine)
+    assert engine.ids() == list(range(30, 40))
+    server.stop()
+    run_weir("check", "--data", str(server.data))

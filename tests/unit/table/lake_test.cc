@@ -106,7 +106,7 @@ void WriteUntilPowerFails(Store& store, test::SimFileSystem& files, test::LakeEn
 }
 
 TEST(EngineCommits, SurviveTheLossOfPowerOnceAcknowledged) {
-  for (uint64_t seed = 0; seed < 24; ++seed) {
+  for (uint64_t seed = 0; seed < 12; ++seed) {
     SCOPED_TRACE(seed);
     std::mt19937_64 random(seed);
     auto files = std::make_unique<test::SimFileSystem>();

@@ -47,6 +47,20 @@ Advice AdviseOnInferred(const FieldNode& node, std::string_view token, const Dec
   return {"", nested ? "JSON" : "VARCHAR"};
 }
 
+// How the table that is there can take such values. Empty if the column's role may forbid it.
+std::string AdviseAlter(const FieldNode& node, const Advice& advice) {
+  if (node.fixed) return "";
+  std::string_view type = node.field->type.nested() ? "JSON" : "VARCHAR";
+  if (advice.type == "DOUBLE") type = "DOUBLE";
+  if (advice.type == "DECIMAL") type = "DECIMAL(38,9)";
+  if (advice.type.starts_with("HUGEINT")) type = "HUGEINT";
+  std::string path = node.Path();
+  for (size_t at = 0; (at = path.find("[]", at)) != std::string::npos;) {
+    path.replace(at, 2, ".element");
+  }
+  return fmt::format("; or run ALTER TABLE ... ALTER COLUMN {} TYPE {}, then REPARSE", path, type);
+}
+
 }  // namespace
 
 std::string DescribeMisfit(const FieldNode& node, std::string_view token,
@@ -63,8 +77,8 @@ std::string DescribeMisfit(const FieldNode& node, std::string_view token,
     return problem + "; mend the record, or declare the column with a type that holds it";
   }
   const Advice advice = AdviseOnInferred(node, token, state);
-  return fmt::format("{}{}; to store such values, declare the table's columns, with {} as {}",
-                     problem, advice.obstacle, node.Path(), advice.type);
+  return fmt::format("{}{}; to store such values, declare the table's columns, with {} as {}{}",
+                     problem, advice.obstacle, node.Path(), advice.type, AdviseAlter(node, advice));
 }
 
 std::string DescribeMissing(const FieldNode& node) {

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "codec/evolution.h"
+#include "codec/inferred_notes.h"
 #include "codec/text_options.h"
 #include "codec/widening.h"
 #include "schema/type_map.h"
@@ -168,7 +169,9 @@ codec::DecoderState FollowDefinition(codec::DecoderState state, const TableDefin
   }
   state.options = definition.format_options;
   state.pinned = PinnedFields(definition);
-  state.unwidenable.merge(PartitionSources(definition));
+
+  // Widening would give a column another id, and partition specs name theirs for good.
+  if (codec::FirstInferredId(state)) state.unwidenable.merge(PartitionSources(definition));
   return state;
 }
 

@@ -60,7 +60,13 @@ PendingWrite::PendingWrite(Store& store, TablePtr table, size_t max_bytes)
       table_(std::move(table)),
       max_bytes_(max_bytes),
       parts_(store, table_->id()),
+      reparsed_(store, table_->id()),
       read_keys_(max_bytes) {}
+
+void PendingWrite::Spill(bool in_turn) {
+  parts_.Spill(in_turn);
+  reparsed_.Spill(in_turn);
+}
 
 void PendingWrite::Insert(const SchemaPtr& schema, const Batch& rows) {
   const auto columns = static_cast<int>(schema->columns().size());
@@ -73,7 +79,7 @@ void PendingWrite::Insert(const SchemaPtr& schema, const Batch& rows) {
   const arrow::Int32Array partitions(rows->column_data(columns));
   std::map<std::optional<PartitionId>, std::vector<int32_t>> by_partition;
   for (int32_t row = 0; row < rows->num_rows(); ++row) {
-    const bool placed = partitions.IsValid(row) && partitions.Value(row) != kUncommitted.value();
+    const bool placed = partitions.IsValid(row) && partitions.Value(row) >= 0;
     by_partition[placed ? std::optional(PartitionId(partitions.Value(row))) : std::nullopt]
         .push_back(row);
   }
@@ -96,10 +102,11 @@ void PendingWrite::Change(const codec::Changes& changes, std::optional<Version> 
 void PendingWrite::Delete(std::span<const RowId> rows, Version read_at) {
   std::vector<RowId> sorted(rows.begin(), rows.end());
   std::ranges::sort(sorted);
-  const auto committed = std::ranges::lower_bound(sorted, RowId(0));
-  for (const RowId row : std::span(sorted.begin(), committed)) parts_.Skip(OffsetOf(row).value());
-  deleted_.Add({committed, sorted.end()});
-  if (!first_delete_ && committed != sorted.end()) first_delete_ = read_at;
+  const auto own = std::ranges::equal_range(sorted, kUncommitted, {}, PartitionOf);
+  for (const RowId row : own) parts_.Skip(OffsetOf(row).value());
+  sorted.erase(own.begin(), own.end());
+  deleted_.Add(sorted);
+  if (!first_delete_ && !sorted.empty()) first_delete_ = read_at;
 }
 
 void PendingWrite::Discard(std::span<const RowId> rows) { discarded_.Add(rows); }
@@ -176,13 +183,26 @@ void PendingWrite::Validate(OnDeletedRow on_deleted_row) {
   }
 }
 
-void PendingWrite::AddEntries(std::vector<log::Entry>& entries) {
+void PendingWrite::RequireColumnsKept(const Schema& columns) {
   for (const PendingParts::Part& part : parts_.Closed()) {
-    if (part.schema && !table_->CurrentLayout(Side::kRows).schema->Extends(*part.schema)) {
-      throw Error(ErrorKind::kConflict,
-                  "a record widened a column of {} after this transaction wrote to it",
-                  table_->name());
-    }
+    if (!part.schema || columns.HasFieldsOf(*part.schema)) continue;
+    throw Error(ErrorKind::kConflict,
+                "a record widened a column of {}, or ALTER TABLE changed one, after this "
+                "transaction wrote to it",
+                table_->name());
+  }
+}
+
+void PendingWrite::AddEntries(std::vector<log::Entry>& entries) {
+  if (std::ranges::any_of(parts_.Closed(),
+                          [](const auto& part) { return part.schema != nullptr; })) {
+    RequireColumnsKept(*table_->CurrentLayout(Side::kRows).schema);
+  }
+  const size_t first_reparsed = entries.size();
+  reparsed_.AddEntries(table_->definition()->partitions, entries);
+  for (log::Entry& entry : std::span(entries).subspan(first_reparsed)) {
+    entry.kind = log::EntryKind::kReparse;
+    entry.count = 0;
   }
   const auto remove = [&](log::EntryKind kind, const std::vector<RowId>& rows) {
     if (rows.empty()) return;

@@ -5,16 +5,29 @@
 #include <algorithm>
 
 #include "base/logging.h"
+#include "base/units.h"
+#include "table/event_times.h"
+#include "table/evolution.h"
+#include "table/lake/append_entry.h"
 
 namespace weir::table {
+namespace {
+
+// So a large load takes no more memory on a large server than on a small one.
+constexpr size_t kMaxUnspilledBytes = 64_MiB;
+
+}  // namespace
 
 Step::Step(StepTarget target)
     : target_(target),
       base_(target.contents.Current()),
       decoding_(*base_->decoding),
-      spill_at_bytes_(target.context.options.tail_bytes / 4) {}
+      spill_at_bytes_(std::min(target.context.options.tail_bytes / 4, kMaxUnspilledBytes)) {}
 
 void Step::Run(std::span<const Write* const> writes) {
+  writes_ = writes;
+  decoding_.watermark.Follow(target_.definition->watermark, target_.definition->partitions,
+                             writes.front()->time);
   for (const Write* write : writes) Decode(*write);
   Settle();
   // Writers are held back before this. A backlog in the log, as after a restart, is not.
@@ -39,11 +52,15 @@ void Step::Decode(const Write& write) {
     AddRecords(codec::RecordBatch::Parse(payload, kAnyRecordsSize), origin);
   } else if (entry.kind == log::EntryKind::kWrite) {
     DecodeParts(write, payload);
-  } else if (entry.kind == log::EntryKind::kDefineTable) {
-    Settle();
-    codec::DecoderState state = decoding_.decoder;
-    state.layout.schema = TableDefinition::Parse(payload.view()).declared;
-    decoding_.SetDecoder(std::move(state));
+  } else if (entry.kind == log::EntryKind::kAppend) {
+    const AppendEntry append = AppendEntry::Parse(payload);
+    DecodeParts(
+        {write.version, write.time, {.partition = kAppended, .first_offset = append.first_offset}},
+        append.parts);
+  } else if (entry.kind == log::EntryKind::kReparse) {
+    DecodeAgain(write, payload);
+  } else if (entry.kind == log::EntryKind::kDefineTable || entry.kind == log::EntryKind::kEvolve) {
+    Evolve(entry.kind, payload.view());
   } else {
     Delete(write, ParseRowIds(payload.view()));
   }
@@ -54,7 +71,7 @@ void Step::DecodeParts(const Write& write, const Buffer& payload) {
   for (const WritePart& part : ParseWrite(payload)) {
     const int64_t count = part.count - std::ssize(part.skipped);
     if (count == 0) continue;
-    const Buffer bytes = part.bytes.empty() ? target_.context.read_payload(part.chunk) : part.bytes;
+    const Buffer bytes = BytesOf(part);
     if (part.kind == WritePart::Kind::kRecords) {
       AddRecords(codec::RecordBatch::Parse(bytes, kAnyRecordsSize), origin);
     } else {
@@ -64,8 +81,37 @@ void Step::DecodeParts(const Write& write, const Buffer& payload) {
   }
 }
 
+// Many batches at a time, since finding their rows reads whole row groups.
+void Step::DecodeAgain(const Write& write, const Buffer& payload) {
+  std::vector<codec::RecordBatch> batches;
+  size_t bytes = 0;
+  for (const WritePart& part : ParseWrite(payload)) {
+    batches.push_back(codec::RecordBatch::Parse(BytesOf(part), kAnyRecordsSize));
+    bytes += batches.back().wire().size();
+    if (bytes < target_.context.options.tail_bytes / 16) continue;
+    Reparse(write, std::exchange(batches, {}));
+    bytes = 0;
+  }
+  if (!batches.empty()) Reparse(write, batches);
+}
+
+void Step::Evolve(log::EntryKind kind, std::string_view payload) {
+  Settle();
+  codec::DecoderState state =
+      kind == log::EntryKind::kEvolve
+          ? codec::DecoderState::Parse(payload)
+          : FollowDefinition(decoding_.decoder, TableDefinition::Parse(payload));
+  state.schemas = decoding_.decoder.schemas;
+  decoding_.SetDecoder(std::move(state));
+}
+
+Buffer Step::BytesOf(const WritePart& part) const {
+  return part.bytes.empty() ? target_.context.read_payload(part.chunk) : part.bytes;
+}
+
 void Step::Add(Side side, codec::Layout layout, Batch rows) {
   if (rows->num_rows() == 0) return;
+  if (side == Side::kRows) ObserveEventTimes(*layout.schema, *rows, writes_, decoding_.watermark);
   const Piece& piece = addition_.pieces[side].emplace_back(std::move(layout), std::move(rows));
   added_bytes_ += piece.memory_bytes();
   if (added_bytes_ >= spill_at_bytes_) TrySpill();

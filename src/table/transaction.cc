@@ -1,6 +1,9 @@
 #include "table/transaction.h"
 
 #include "base/await.h"
+#include "codec/text_options.h"
+#include "table/evolution.h"
+#include "table/namespace_properties.h"
 #include "table/partition_limit.h"
 #include "table/pending_write.h"
 #include "table/store_parts.h"
@@ -35,6 +38,10 @@ void RequireSource(const Definitions& definitions, const Table& follower) {
   if (follower.key() == nullptr || !follower.key()->source) return;
   const TablePtr source = definitions.FindTable(*follower.key()->source);
   if (!source) throw Error(ErrorKind::kNotFound, "the source of {} was dropped", follower.name());
+  if (source->lake() != nullptr) {
+    throw Error(ErrorKind::kInvalid, "{} is a lake table, and has no records to follow",
+                source->name());
+  }
   if (source->key() == nullptr) return;
   throw Error(ErrorKind::kInvalid, "{} has a key, and only a table without one can be a source",
               source->name());
@@ -136,6 +143,7 @@ void Transaction::CreateNamespace(const std::string& name) {
 void Transaction::DropNamespace(const std::string& name) {
   Redefine({[name](Definitions& definitions) { definitions.RemoveNamespace(name); },
             StateEntry(NamespaceKey(name), std::nullopt)});
+  Add(NamespacePropertiesEntry(name, {}));
 }
 
 TablePtr Transaction::CreateTable(TableDefinition definition) {
@@ -146,10 +154,11 @@ TablePtr Transaction::CreateTable(TableDefinition definition) {
   definition.id = TableId(static_cast<int64_t>(RandomBits() >> 1U));
   definition.uuid = Uuid::Random();
   definition.name.ns = SpelledNamespace(*definitions(), definition.name.ns);
-  if (definition.topic.empty()) {
+  if (definition.topic.empty() && !definition.is_lake()) {
     definition.topic = definition.name.ns == kDefaultNamespace ? definition.name.name
                                                                : fmt::to_string(definition.name);
   }
+  codec::AddDefaultTextOptions(definition.format, definition.format_options);
   log::Entry entry = DefineEntry(definition);
   auto table = std::make_shared<Table>(store_.parts_->context, definition);
   entry.attachment = table;
@@ -167,6 +176,11 @@ void Transaction::DropTable(const TablePtr& table) {
   const std::scoped_lock lock(mutex_);
   writes_.erase(table->id());
   alterations_.erase(table);
+  evolutions_.erase(table->id());
+  if (!base_->FindTable(table->id()) || !DroppedTables::CanKeep(*table->definition())) return;
+  finishes_.emplace(table->id(), [this, table] {
+    if (auto kept = store_.dropped_tables().Keep(*table)) Add(std::move(*kept));
+  });
 }
 
 void Transaction::CreateView(const ViewDefinition& view) {
@@ -186,25 +200,55 @@ void Transaction::AlterTable(const TablePtr& table, std::function<void(TableDefi
   alterations_[table].push_back(std::move(change));
 }
 
-void Transaction::AddColumns(const TablePtr& table, std::vector<Field> columns) {
-  for (const Field& column : columns) {
-    if (!column.required) continue;
-    throw Error(ErrorKind::kInvalid,
-                "column {} cannot be NOT NULL: the rows of {} have no value for it", column.name,
-                table->name());
+Evolution& Transaction::EvolutionOf(const TablePtr& table) {
+  // A source that mirrors records as they come leaves their columns to the user.
+  const auto definition = table->definition();
+  if (definition->is_lake() || (!definition->owner.empty() && definition->declared)) {
+    RequireWritable(*table);
   }
-  const auto add = [columns = std::move(columns)](TableDefinition& definition) {
-    if (!definition.declared) {
+  alterations_.try_emplace(table);
+  std::unique_ptr<Evolution>& evolution = evolutions_[table->id()];
+  if (!evolution) evolution = std::make_unique<Evolution>(store_, table);
+  return *evolution;
+}
+
+SchemaPtr Transaction::ChangeColumn(const TablePtr& table, const SchemaChange& change) {
+  const std::scoped_lock lock(mutex_);
+  return EvolutionOf(table).Add(change);
+}
+
+SchemaPtr Transaction::ChangeFormat(const TablePtr& table, codec::Format format) {
+  const std::scoped_lock lock(mutex_);
+  return EvolutionOf(table).Add(format);
+}
+
+void Transaction::AddColumns(const TablePtr& table, std::vector<Field> columns) {
+  for (Field& column : columns) {
+    if (column.required) {
       throw Error(ErrorKind::kInvalid,
-                  "{} takes its columns from its records, so none can be added", definition.name);
+                  "column {} cannot be NOT NULL: the rows of {} have no value for it", column.name,
+                  table->name());
     }
-    std::vector<Field> all = definition.declared->columns();
-    all.insert(all.end(), columns.begin(), columns.end());
-    definition.declared = Schema::Declare(std::move(all));
-  };
-  TableDefinition trial = *table->definition();
-  add(trial);
-  AlterTable(table, add);
+    ChangeColumn(table, {.path = {column.name}, .type = std::move(column.type)});
+  }
+}
+
+SchemaPtr Transaction::ColumnsOf(const TablePtr& table) {
+  const std::scoped_lock lock(mutex_);
+  const auto evolution = evolutions_.find(table->id());
+  return evolution != evolutions_.end() ? evolution->second->columns()
+                                        : table->CurrentLayout(Side::kRows).schema;
+}
+
+void Transaction::SupposeColumns(TableId table, SchemaPtr columns) {
+  const std::scoped_lock lock(mutex_);
+  supposed_[table] = std::move(columns);
+}
+
+SchemaPtr Transaction::SupposedColumns(TableId table) const {
+  const std::scoped_lock lock(mutex_);
+  const auto found = supposed_.find(table);
+  return found != supposed_.end() ? found->second : nullptr;
 }
 
 void Transaction::RequireWritable(const Table& table) const {
@@ -227,7 +271,7 @@ size_t Transaction::MemoryBytes() const {
 void Transaction::SpillIfLarge() {
   if (MemoryBytes() < kMaxMemoryBytes) return;
   // The writers that a commit is holding back may have the memory that it would wait for.
-  for (const auto& [id, write] : writes_) write->parts().Spill(!finishing_);
+  for (const auto& [id, write] : writes_) write->Spill(!finishing_);
 }
 
 void Transaction::Insert(const TablePtr& table, const SchemaPtr& schema, const Batch& rows) {
@@ -237,11 +281,18 @@ void Transaction::Insert(const TablePtr& table, const SchemaPtr& schema, const B
   SpillIfLarge();
 }
 
-void Transaction::InsertRecords(const TablePtr& table, const codec::RecordBatch& records) {
+void Transaction::InsertRecords(const TablePtr& table, const codec::RecordBatch& records,
+                                std::optional<PartitionId> partition) {
   const std::scoped_lock lock(mutex_);
   // A follower takes the records that its source has had so far, in the commit that makes it.
   if (base_->FindTable(table->id())) RequireWritable(*table);
-  WriteTo(table).parts().Add(records);
+  WriteTo(table).parts().Add(records, partition);
+  SpillIfLarge();
+}
+
+void Transaction::Reparse(const TablePtr& table, PartitionId partition, Buffer records) {
+  const std::scoped_lock lock(mutex_);
+  WriteTo(table).reparsed().AddPlaced(std::move(records), partition);
   SpillIfLarge();
 }
 
@@ -289,8 +340,27 @@ void Transaction::BeforeCommit(const TablePtr& table, std::function<void()> fini
 
 void Transaction::Add(log::Entry entry) {
   const std::scoped_lock lock(mutex_);
-  WEIR_ASSERT(entry.kind == log::EntryKind::kSetState);
+  WEIR_ASSERT(entry.kind == log::EntryKind::kSetState || entry.kind == log::EntryKind::kLakeCommit);
   state_entries_.push_back(std::move(entry));
+}
+
+// Returns how many partitions they add. A change of columns goes to `last`, since the transaction's
+// own writes have the columns as they were.
+int64_t Transaction::AddAlterations(std::vector<log::Entry>& entries,
+                                    std::vector<log::Entry>& last) {
+  int64_t grown = 0;
+  for (const auto& [table, changes] : alterations_) {
+    TableDefinition definition = *table->definition();
+    const auto evolution = evolutions_.find(table->id());
+    const bool evolves = evolution != evolutions_.end();
+    if (evolves)
+      last.push_back(evolution->second->Finish(definition, writes_.contains(table->id())));
+    for (const auto& change : changes) change(definition);
+    RequirePartitionsKept(*table, definition);
+    (evolves ? last : entries).push_back(DefineEntry(definition));
+    grown += definition.partitions - table->definition()->partitions;
+  }
+  return grown;
 }
 
 std::vector<log::Entry> Transaction::MakeEntries() {
@@ -311,15 +381,9 @@ std::vector<log::Entry> Transaction::MakeEntries() {
   if (!dropped.empty()) {
     for (const Store::DropGuard& guard : store_.parts_->drop_guards) guard(*definitions, dropped);
   }
-  int64_t grown = 0;
-  for (const auto& [table, changes] : alterations_) {
-    require_present(*table);
-    TableDefinition definition = *table->definition();
-    for (const auto& change : changes) change(definition);
-    RequirePartitionsKept(*table, definition);
-    entries.push_back(DefineEntry(definition));
-    grown += definition.partitions - table->definition()->partitions;
-  }
+  std::vector<log::Entry> last;
+  for (const auto& [table, changes] : alterations_) require_present(*table);
+  const int64_t grown = AddAlterations(entries, last);
   if (creates || grown > 0) RequirePartitionsFit(*definitions, grown);
   // A new follower takes its source's old records before those of this commit.
   for (const bool keyed : {true, false}) {
@@ -329,12 +393,21 @@ std::vector<log::Entry> Transaction::MakeEntries() {
       write->AddEntries(entries);
     }
   }
+  std::ranges::move(last, std::back_inserter(entries));
+  // A lake table's first commit follows its definition.
+  std::ranges::stable_partition(
+      entries, [](const log::Entry& entry) { return entry.kind != log::EntryKind::kLakeCommit; });
   return entries;
 }
 
 std::set<TableId> Transaction::TablesToClose() const {
   std::set<TableId> tables;
-  bool checks = !finishes_.empty();
+  bool checks = !finishes_.empty() || !evolutions_.empty();
+  for (const auto& [table, changes] : alterations_) {
+    if (!evolutions_.contains(table->id())) continue;
+    tables.insert(table->id());
+    if (table->key() != nullptr && table->key()->source) tables.insert(*table->key()->source);
+  }
   for (const auto& [id, finish] : finishes_) tables.insert(id);
   for (const auto& [id, write] : writes_) {
     tables.insert(id);
@@ -364,7 +437,7 @@ std::optional<Version> Transaction::Commit(OnDeletedRow on_deleted_row) {
   std::vector<log::Entry> entries = MakeEntries();
   if (entries.empty()) return std::nullopt;
   for (log::Entry& entry : entries) {
-    if (entry.kind != log::EntryKind::kWrite) continue;
+    if (entry.kind != log::EntryKind::kWrite && entry.kind != log::EntryKind::kReparse) continue;
     entry.attachment = std::make_shared<Reservation>(memory.Split(entry.payload.size()));
   }
   if (!closure) return store_.Commit(std::move(entries)).version;

@@ -11,6 +11,7 @@
 
 #include "base/text.h"
 #include "schema/type_map.h"
+#include "sql/duck/alter.h"
 #include "sql/duck/entries.h"
 #include "sql/duck/failures.h"
 #include "sql/duck/reading.h"
@@ -68,6 +69,7 @@ Binding BindChanges(ClientContext& context, TableFunctionBindInput& input, Types
   if (!origin.at) origin.at = VersionAround(context, input);
 
   auto binding = make_uniq<ScanBinding>(ReadOrigin(Scope::Of(context), origin));
+  if (auto supposed = SupposedRows(Scope::Of(context), origin)) binding->scan = std::move(supposed);
   binding->needs_sorting = true;
   const SchemaPtr shown = ShownColumns(Scope::Of(context), origin, binding->scan->layout.schema);
   const std::vector<Field>& columns = shown->columns();
@@ -125,6 +127,7 @@ struct HistoryBinding final : duckdb::TableFunctionData {
 Binding BindHistory(ClientContext& context, TableFunctionBindInput& input, Types& types,
                     Names& names) {
   const TableEntry& entry = TableNamedIn(input);
+  if (entry.table()->lake() != nullptr) throw NotSupported("history() of a lake table");
   if (entry.table_schema()->columns().empty()) {
     throw Failure(kUndefinedColumn, "history() needs a table with columns");
   }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "codec/inferred_notes.h"
 #include "codec/renderer.h"
 #include "codec/row_builder.h"
 #include "codec/widening.h"
@@ -78,7 +79,7 @@ void KeyedStep::AddRows(const UserRows& rows, const codec::Origin& origin, Times
 
   FinishDecoder();
   codec::DecoderState& state = decoding().decoder;
-  if (state.infers && state.records_seen < codec::kWideningRecords) {
+  if (codec::FirstInferredId(state) && state.records_seen < codec::kWideningRecords) {
     const std::vector<codec::ColumnView> columns = codec::ViewColumns(*rows.schema, *rows.rows);
     for (int64_t row = 0; row < rows.rows->num_rows(); ++row) {
       codec::VisitInexact(columns, row,

@@ -7,6 +7,7 @@
 #include "schema/type_map.h"
 #include "sql/errors.h"
 #include "table/table.h"
+#include "views/dependence.h"
 
 namespace weir::views {
 namespace {
@@ -94,6 +95,7 @@ Build::Build(Context& context, const Blueprint& blueprint)
   keeps_table_ = blueprint.may_keep_table && HasShape(*table, wanted);
   if (!keeps_table_) {
     if (table != nullptr) {
+      PinColumns(transaction_, table->id(), {});
       transaction_.DropTable(table);
       transaction_.Add(table::StateEntry(ProgressKey(table->id()), std::nullopt));
     }
@@ -102,6 +104,8 @@ Build::Build(Context& context, const Blueprint& blueprint)
     blueprint.policy.StoreIn(wanted);
     table = transaction_.CreateTable(std::move(wanted));
   }
+
+  PinColumns(transaction_, table->id(), outline);
 
   // This runs at the commit, in turn with drops. Those that come later see the definition.
   transaction_.AlterTable(table, [&store = context.store, definition](table::TableDefinition& of) {

@@ -105,9 +105,14 @@ class ShapeMaker {
     for (idx_t i = 0; i < columns.size(); ++i) {
       idx_t number = i;
       if (op.type == duckdb::LogicalOperatorType::LOGICAL_GET) {
-        const auto& ids = op.Cast<duckdb::LogicalGet>().GetColumnIds();
-        if (ids.empty()) return;
-        number = ids[i].GetPrimaryIndex();
+        const auto& get = op.Cast<duckdb::LogicalGet>();
+        if (get.GetColumnIds().empty()) return;
+        number = get.GetColumnIds()[i].GetPrimaryIndex();
+
+        // A column's place changes when one before it is dropped.
+        if (const std::optional<int> field = sql::duck::FieldOf(get, number)) {
+          number = sql::duck::ScanOf(get)->layout.schema->fields()[*field].id.value();
+        }
       }
       numbers_.try_emplace({columns[i].table_index, columns[i].column_index}, place, number);
     }

@@ -7,6 +7,7 @@
 #include "base/logging.h"
 #include "sql/errors.h"
 #include "table/table.h"
+#include "views/dependence.h"
 #include "views/timing.h"
 
 namespace weir::views {
@@ -251,6 +252,12 @@ void Scheduler::Retire(const NodePtr& node, std::shared_ptr<View> view) {
   AddTask(kUpkeep, *node, std::move(view))->work = [this, gone = !node->exists](Task& running) {
     if (gone) context_.log.Forget(running.view->table()->id());
     running.view->DropState();
+    if (!gone) return;
+
+    // Only a DROP in SQL has done so already.
+    table::Transaction transaction(context_.store);
+    PinColumns(transaction, running.view->table()->id(), {});
+    transaction.Commit();
   };
   watcher_.Wake();
 }

@@ -4,6 +4,7 @@
 #include "base/logging.h"
 #include "sql/errors.h"
 #include "table/table.h"
+#include "views/engine/frozen_columns.h"
 #include "views/scheduler.h"
 
 namespace weir::views {
@@ -124,13 +125,14 @@ void Scheduler::RunRefresh(Task& task, bool even_if_current) {
   }
 }
 
-// An input was replaced, or a column of it was widened. The view is defined anew by the same text.
+// An input was replaced, or a column has another type. The view is defined anew by the same text.
 bool Scheduler::Rebuild(Task& task) {
   const table::TablePtr& table = task.view->table();
   Blueprint blueprint = Blueprint::Redefining(table, task.view->definition().query);
   blueprint.column_names = task.view->definition().column_names;
-  const auto counts = ColumnCountsIn(blueprint.query.frozen);
-  const auto is_frozen = [&](const table::TablePtr& input) { return counts.contains(input->id()); };
+  const auto is_frozen = [&](const table::TablePtr& input) {
+    return Freezes(blueprint.query.frozen, input->id());
+  };
   if (!std::ranges::all_of(task.inputs, is_frozen)) blueprint.query.frozen.clear();
   Build build(context_, blueprint);
 

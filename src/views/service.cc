@@ -7,11 +7,13 @@
 #include "kv/database.h"
 #include "sql/errors.h"
 #include "table/table.h"
+#include "views/dependence.h"
 #include "views/reports.h"
 #include "views/runner.h"
 #include "views/scheduler.h"
 #include "views/shortcut.h"
 #include "views/statements.h"
+#include "views/timing.h"
 
 namespace weir::views {
 namespace {
@@ -85,27 +87,89 @@ class Service final : public sql::Extension {
   void BeforeDrop(sql::Invocation& invocation, const TableName& name,
                   sql::Dependents dependents) override {
     table::Transaction& transaction = invocation.transaction();
-    std::vector<std::shared_ptr<View>> readers;
-    scheduler_.Inspect([&](const Graph& graph) { readers = graph.ReadersOf(name); });
-    for (const std::shared_ptr<View>& reader : readers) {
+    for (const std::shared_ptr<View>& reader : SettledReadersOf(name)) {
       const table::Table& table = *reader->table();
-      if (reader->progress().mark.empty()) {
-        throw sql::Failure(sql::kDependentObjectsStillExist,
-                           "{} cannot be dropped while the materialized table {} is built from it",
-                           name, table.name());
-      }
       if (transaction.definitions()->FindTable(table.id()) == nullptr) continue;
       if (dependents == sql::Dependents::kRestrict) throw StillRead(name, table.name());
-      invocation.Notify(fmt::format("the materialized table {} is dropped too", table.name()));
-      invocation.Drop(table.name(), dependents);
+      DropReader(invocation, table.name());
     }
     const table::TablePtr table = transaction.definitions()->FindTable(name);
     if (table != nullptr && IsMaterialized(*table)) {
       transaction.Add(table::StateEntry(ProgressKey(table->id()), std::nullopt));
+      PinColumns(transaction, table->id(), {});
+    }
+  }
+
+  void BeforeAlter(sql::Invocation& invocation, const sql::Alteration& alteration) override {
+    const TableName& name = alteration.table->name();
+    std::vector<std::shared_ptr<View>> readers;
+    scheduler_.Inspect([&](const Graph& graph) { readers = graph.ReadersOf(name); });
+    for (const std::shared_ptr<View>& reader : readers) {
+      // One is often being built, since the change before this one may have started that.
+      const table::Table& table = *reader->table();
+      const bool listed = invocation.transaction().definitions()->FindTable(table.id()) != nullptr;
+      if (!listed && !reader->progress().mark.empty()) continue;
+      const std::optional<std::string> why = FindBreakage(context_, *reader, alteration.trial);
+      if (!why) continue;
+      if (alteration.dependents == sql::Dependents::kRestrict || !listed) {
+        throw sql::Failure(sql::kDependentObjectsStillExist,
+                           "{} would break the materialized table {}, so drop or redefine that "
+                           "first: {}",
+                           alteration.what, table.name(), *why);
+      }
+      DropReader(invocation, table.name());
+    }
+  }
+
+  // State is forgotten rather than saved, since a B-tree's branches keep copies of removed rows.
+  void BeforeErase(sql::Invocation& invocation, const table::TablePtr& table) override {
+    const Scheduler::Cancelled cancelled = [&] { return invocation.cancelled(); };
+    const auto forget = [](View& view, const std::atomic<bool>& /*stop*/) { view.ForgetState(); };
+    for (const table::TablePtr& reader : RunningReadersOf(table)) {
+      try {
+        scheduler_.Refresh(reader->id(), {}, cancelled);
+      } catch (const Error& error) {
+        if (cancelled()) throw;
+        invocation.Notify(fmt::format("{} cannot be refreshed: {}", reader->name(), error.what()));
+      }
+      scheduler_.Visit(reader->id(), forget, cancelled);
     }
   }
 
  private:
+  // Throws while one is being built.
+  std::vector<std::shared_ptr<View>> SettledReadersOf(const TableName& name) {
+    std::vector<std::shared_ptr<View>> readers;
+    scheduler_.Inspect([&](const Graph& graph) { readers = graph.ReadersOf(name); });
+    for (const std::shared_ptr<View>& reader : readers) {
+      if (!reader->progress().mark.empty()) continue;
+      throw sql::Failure(sql::kDependentObjectsStillExist,
+                         "{} cannot be dropped while the materialized table {} is built from it",
+                         name, reader->table()->name());
+    }
+    return readers;
+  }
+
+  // Those that are neither suspended nor blocked.
+  std::vector<table::TablePtr> RunningReadersOf(const table::TablePtr& table) {
+    std::vector<table::TablePtr> readers;
+    scheduler_.Inspect([&](const Graph& graph) {
+      for (const auto& [id, node] : graph.nodes()) {
+        const table::TablePtr& reader = node->view->table();
+        if (node->exists && std::ranges::count(node->inputs, table) > 0 &&
+            FindSuspended(graph.Ancestry({reader})) == nullptr) {
+          readers.push_back(reader);
+        }
+      }
+    });
+    return readers;
+  }
+
+  static void DropReader(sql::Invocation& invocation, const TableName& name) {
+    invocation.Notify(fmt::format("the materialized table {} is dropped too", name));
+    invocation.Drop(name, sql::Dependents::kCascade);
+  }
+
   Context context_;
   Scheduler scheduler_;
   std::shared_ptr<void> guard_;

@@ -12,6 +12,7 @@
 #include "sql/duck/internal_connection.h"
 #include "sql/duck/scan.h"
 #include "table/table.h"
+#include "views/engine/frozen_columns.h"
 #include "views/plan_shape.h"
 
 namespace weir::views {
@@ -145,7 +146,8 @@ class Shortcuts {
     table::Transaction transaction(context_.store);
     sql::duck::InternalConnection connection(context_.engine, query.search_path, query.time_zone);
     const sql::duck::InternalConnection::Statement statement(connection, transaction);
-    sql::duck::Scope::Of(connection.context()).column_counts = ColumnCountsIn(query.frozen);
+    sql::duck::Scope::Of(connection.context()).column_counts =
+        ColumnCountsIn(query.frozen, transaction);
     duckdb::Parser parser;
     parser.ParseQuery(query.sql);
     duckdb::Planner planner(connection.context());

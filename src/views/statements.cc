@@ -64,9 +64,14 @@ std::string TakeQuery(TokenStream& tokens, std::string_view text) {
 void ParseOptions(TokenStream& tokens, sql::TableOptions& options) {
   sql::ParseTableOptions(tokens, options);
   for (const std::string& name : options.given) {
-    if (name == "partitions" || name == "history_retention") continue;
+    if (name == "partitions" || name == "history_retention" || name == "sort_by" ||
+        name == "bloom_filter") {
+      continue;
+    }
     throw sql::Failure(sql::kInvalidParameterValue,
-                       "a materialized table takes partitions and history_retention, not {}", name);
+                       "a materialized table takes partitions, history_retention, sort_by and "
+                       "bloom_filter, not {}",
+                       name);
   }
 }
 

@@ -125,7 +125,7 @@ RefreshReport View::Compute(const Target& target, const Order& order,
       [&](const codec::Changes& changes) { transaction.Change(table_, changes); });
 }
 
-// An inferred column may widen, and the result would then be rounded to fit its table.
+// A column that it reads may get another type, and with that other values.
 void View::RequireSameTypes(const Moment& moment) {
   std::vector<SchemaPtr> schemas;
   for (const auto& [id, pin] : moment.pins) {
@@ -134,11 +134,14 @@ void View::RequireSameTypes(const Moment& moment) {
   }
   if (schemas == checked_schemas_) return;
   table::Transaction reader(context_.store);
-  if (!Holds(OutlineQuery(context_.engine, reader, definition_.query).columns)) {
-    throw Error(ErrorKind::kConflict, "the columns of {} must change, since those of an input have",
-                table_->name());
+  Outline outline = OutlineQuery(context_.engine, reader, definition_.query);
+  if (!Holds(outline.columns) ||
+      (!checked_schemas_.empty() && outline.columns_read != checked_columns_)) {
+    throw Error(ErrorKind::kConflict,
+                "{} must be recomputed, since a column that it reads has changed", table_->name());
   }
   checked_schemas_ = std::move(schemas);
+  checked_columns_ = std::move(outline.columns_read);
 }
 
 bool View::Holds(const std::vector<Field>& columns) const {
@@ -181,6 +184,12 @@ void View::SaveState() {
   HoldHistory();
 }
 
+void View::ForgetState() {
+  const std::scoped_lock turn(turn_);
+  dataflow_.DropState();
+  HoldHistory();
+}
+
 void View::DropState() {
   const std::scoped_lock turn(turn_);
   holds_.clear();
@@ -191,8 +200,9 @@ void View::DropState() {
 void View::HoldHistory() {
   const auto definitions = context_.store.definitions();
   std::vector<std::shared_ptr<void>> holds;
+  const std::string holder = fmt::format("the materialized table {}", table_->name());
   const auto hold = [&](const table::TablePtr& input, Version from) {
-    if (input != nullptr) holds.push_back(input->HoldHistory(from));
+    if (input != nullptr) holds.push_back(input->HoldHistory(from, holder));
   };
   for (const auto& [id, from] : progress().inputs) hold(definitions->FindTable(id), from);
   for (const auto& [id, from] : dataflow_.CheckpointVersions()) {

@@ -78,6 +78,9 @@ class View {
 
   Explanation Explain();
   void SaveState();
+
+  // Both free its state. After the first it can go on, and after the second it holds no history.
+  void ForgetState();
   void DropState();
 
  private:
@@ -93,6 +96,7 @@ class View {
   Dataflow dataflow_;
   std::vector<std::shared_ptr<void>> holds_;
   std::vector<SchemaPtr> checked_schemas_;
+  std::map<TableId, std::vector<Field>> checked_columns_;
   std::atomic<int64_t> rows_read_ = 0;
 
   mutable std::mutex progress_mutex_;

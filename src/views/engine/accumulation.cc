@@ -61,38 +61,78 @@ class Accumulation final : public Operator {
           measures_(owner.measures_),
           width_(measures_.size() + 1),
           step_(step),
-          out_(out),
           records_(step.state.Part('g')),
           values_(step.state.Part('v'), step.fresh),
           value_changes_(step.work),
-          corrections_(step.work) {}
+          set_aside_(step.work),
+          result_(step.work.context(), TypesOf(owner.columns), out) {}
 
     void Run() {
       if (step_.fresh && owner_.keys_.empty()) GroupOf("");
       step_.pull(0, [&](DataChunk& rows) {
-        if (MemoryBytes() > step_.work.buffer_bytes()) Settle(std::bind_front(&Pass::Defer, this));
+        MakeRoom();
         Absorb(rows);
       });
-      is_last_ = true;
-      if (settled_) {
-        Settle(std::bind_front(&Pass::Defer, this));
-        return corrections_.Decode(TypesOf(owner_.columns), out_);
-      }
-      RowDecoder result(step_.work.context(), TypesOf(owner_.columns), out_);
-      Settle([&](auto key, auto values, int64_t weight) { result.Add(key, values, weight); });
-      result.Flush();
+      SettleValues();
+      if (!set_aside_.empty()) GatherSetAside();
+      Settle();
+      result_.Flush();
     }
 
    private:
-    using Emit = std::function<void(std::string_view key, std::string_view values, int64_t weight)>;
+    // Changes that do not fit at once are sorted by group, so that each group still meets the state
+    // only once, and in the order in which it is stored.
+    void MakeRoom() {
+      if (MemoryBytes() > step_.work.buffer_bytes()) SetAside();
+    }
 
-    // When the groups do not all fit at once, their results on the way cancel here.
-    void Defer(std::string_view key, std::string_view values, int64_t weight) {
-      if (step_.purpose != Purpose::kLoad) corrections_.Add(key, values, weight);
+    void SetAside() {
+      for (size_t group = 0; group < keys_.size(); ++group) {
+        set_aside_.Add(keys_[group], Serialize({&ChangeOf(group, 0), width_}), 1);
+      }
+      ForgetGroups();
+    }
+
+    // Settles all groups but the last few.
+    void GatherSetAside() {
+      SetAside();
+      set_aside_.Read([&](Items items) {
+        for (const Item& item : items) {
+          if (keys_.empty() || keys_.back() != item.key) {
+            if (keys_.size() == STANDARD_VECTOR_SIZE || MemoryBytes() > step_.work.buffer_bytes()) {
+              Settle();
+            }
+            AddGroup(item.key);
+          }
+          ByteReader reader(item.row);
+          for (size_t i = 0; i < width_; ++i) {
+            const Accumulator change = Accumulator::Read(reader);
+            for (int64_t n = 0; n < item.weight; ++n)
+              Combine(change, ChangeOf(keys_.size() - 1, i));
+          }
+        }
+      });
+    }
+
+    // Only an answer has several candidates for a first value. See KeepLeast().
+    void Combine(const Accumulator& change, Accumulator& into) {
+      const auto* candidate = std::get_if<std::string>(&change.value);
+      if (candidate == nullptr) return into.Add(change);
+      into.count += change.count;
+      KeepLeast(*candidate, into);
+    }
+
+    // The view is valid until the next call.
+    std::string_view Serialize(std::span<const Accumulator> accumulators) {
+      record_.clear();
+      ByteWriter writer(record_);
+      for (const Accumulator& accumulator : accumulators) accumulator.Write(writer);
+      return record_;
     }
 
     size_t MemoryBytes() const {
-      return arena_.bytes() + (changes_.size() * sizeof(Accumulator)) + (keys_.size() * 64);
+      return arena_.bytes() + value_bytes_ + (changes_.size() * sizeof(Accumulator)) +
+             (keys_.size() * 64);
     }
 
     size_t GroupOf(std::string_view key) {
@@ -101,9 +141,21 @@ class Accumulation final : public Operator {
         return last_group_ = found->second;
       }
       last_group_ = keys_.size();
-      groups_.emplace(keys_.emplace_back(arena_.Keep(key)), last_group_);
-      changes_.resize(changes_.size() + width_);
+      groups_.emplace(AddGroup(key), last_group_);
       return last_group_;
+    }
+
+    std::string_view AddGroup(std::string_view key) {
+      changes_.resize(changes_.size() + width_);
+      return keys_.emplace_back(arena_.Keep(key));
+    }
+
+    void ForgetGroups() {
+      groups_.clear();
+      keys_.clear();
+      changes_.clear();
+      arena_.Clear();
+      value_bytes_ = 0;
     }
 
     // The last of a group's accumulators counts its rows.
@@ -126,7 +178,9 @@ class Accumulation final : public Operator {
           for (const idx_t row : counted) ChangeOf(groups[row], i).count += weights[row];
         }
         if (kind == Kind::kSum || kind == Kind::kAverage) AbsorbSums(i, rows, counted, groups);
-        if (kind == Kind::kCountDistinct || kind == Kind::kFirst) {
+        if (kind == Kind::kFirst && step_.purpose == Purpose::kAnswer) {
+          AbsorbCandidates(i, rows, counted, groups);
+        } else if (kind == Kind::kCountDistinct || kind == Kind::kFirst) {
           AbsorbValues(i, rows, counted, groups);
         }
       }
@@ -178,6 +232,27 @@ class Accumulation final : public Operator {
       }
     }
 
+    // No row of an answer is ever taken out, so of its values only the first so far is kept, as a
+    // SortedRow until the group is settled.
+    void KeepLeast(std::string_view candidate, Accumulator& accumulator) {
+      auto& least = accumulator.As<std::string>();
+      if (!least.empty() && least <= candidate) return;
+      value_bytes_ += candidate.size() - std::min(least.size(), candidate.size());
+      least = candidate;
+    }
+
+    void AbsorbCandidates(size_t number, DataChunk& rows, const std::vector<idx_t>& counted,
+                          const std::vector<size_t>& groups) {
+      const Measure& measure = measures_[number];
+      RowEncoder values(rows, {*measure.argument}, Form::kExact);
+      const SortKeys sort_keys(rows, measure.order);
+      std::string sorted;
+      for (const idx_t row : counted) {
+        KeepLeast(SortedRow{sort_keys[row], values.Encode(row)}.Write(sorted),
+                  ChangeOf(groups[row], number));
+      }
+    }
+
     // The key of a measure's values is its number and then the group's key.
     void AbsorbValues(size_t number, DataChunk& rows, const std::vector<idx_t>& counted,
                       const std::vector<size_t>& groups) {
@@ -197,64 +272,66 @@ class Accumulation final : public Operator {
       }
     }
 
+    // Null unless the values under `key` are those of a measure of that kind.
+    Accumulator* ChangeFor(std::string_view key, Kind kind) {
+      ByteReader reader(key);
+      const size_t measure = reader.Varint();
+      if (measures_[measure].kind != kind) return nullptr;
+      MakeRoom();
+      return &ChangeOf(GroupOf(reader.rest()), measure);
+    }
+
     void SettleValues() {
-      const auto change_for = [&](std::string_view key, Kind kind) -> Accumulator* {
-        ByteReader reader(key);
-        const size_t measure = reader.Varint();
-        return measures_[measure].kind == kind ? &ChangeOf(GroupOf(reader.rest()), measure)
-                                               : nullptr;
-      };
       const auto find_first = [&](std::string_view key, Arrangement::Root root) {
-        Accumulator* change = change_for(key, Kind::kFirst);
+        Accumulator* change = ChangeFor(key, Kind::kFirst);
         if (change == nullptr) return;
         values_.Visit(root, "", [&](std::string_view first, int64_t) {
           change->value = std::string(SortedRow::Parse(first).row);
+          value_bytes_ += first.size();
           return false;
         });
       };
       const auto count_distinct = [&](std::string_view key, int presence) {
-        if (Accumulator* change = change_for(key, Kind::kCountDistinct)) change->count += presence;
+        if (Accumulator* change = ChangeFor(key, Kind::kCountDistinct)) change->count += presence;
       };
       values_.Apply(value_changes_, Signs::kAll,
                     {.after = find_first, .on_presence = count_distinct});
       value_changes_.Clear();
     }
 
-    // Adds the changes so far to the state.
-    void Settle(const Emit& emit) {
-      SettleValues();
+    // Adds the changes in memory to the state. No group has any others.
+    void Settle() {
       Arena arena;
-      const auto records = step_.fresh && !settled_ ? std::vector<std::string_view>(keys_.size())
-                                                    : records_.GetMany(keys_, arena);
-      for (size_t group = 0; group < keys_.size(); ++group)
-        SettleGroup(group, records[group], emit);
+      const auto records = step_.fresh ? std::vector<std::string_view>(keys_.size())
+                                       : records_.GetMany(keys_, arena);
+      for (size_t group = 0; group < keys_.size(); ++group) SettleGroup(group, records[group]);
       step_.work.CountRead(std::ranges::count(records, false, &std::string_view::empty));
-      settled_ = true;
-      groups_.clear();
-      keys_.clear();
-      changes_.clear();
-      arena_.Clear();
+      ForgetGroups();
     }
 
-    void SettleGroup(size_t group, std::string_view record, const Emit& emit) {
+    void SettleGroup(size_t group, std::string_view record) {
       totals_.assign(width_, {});
       ByteReader reader(record);
       for (size_t i = 0; !reader.done(); ++i) totals_[i] = Accumulator::Read(reader);
       if (!record.empty()) WriteResult(before_);
 
-      for (size_t i = 0; i < width_; ++i) totals_[i].Add(ChangeOf(group, i));
+      for (size_t i = 0; i < width_; ++i) {
+        totals_[i].Add(ChangeOf(group, i));
+        auto* first = std::get_if<std::string>(&totals_[i].value);
+        if (first != nullptr && step_.purpose == Purpose::kAnswer) {
+          *first = std::string(SortedRow::Parse(*first).row);
+        }
+      }
       const bool exists = totals_.back().count != 0 || owner_.keys_.empty();
       if (exists) WriteResult(after_);
       if (record.empty() || !exists || before_ != after_) {
-        if (!record.empty()) emit(keys_[group], before_, -1);
-        if (exists) emit(keys_[group], after_, 1);
+        if (!record.empty()) result_.Add(keys_[group], before_, -1);
+        if (exists) result_.Add(keys_[group], after_, 1);
       }
 
-      if (is_last_ && step_.purpose == Purpose::kAnswer) return;
-      record_.clear();
-      ByteWriter writer(record_);
-      for (size_t i = 0; exists && i < width_; ++i) totals_[i].Write(writer);
-      if (record_ != record) records_.Put(keys_[group], record_);
+      if (step_.purpose == Purpose::kAnswer) return;
+      const std::string_view updated = exists ? Serialize(totals_) : "";
+      if (updated != record) records_.Put(keys_[group], updated);
     }
 
     void WriteResult(std::string& out) const {
@@ -268,7 +345,6 @@ class Accumulation final : public Operator {
     const std::vector<Measure>& measures_;
     const size_t width_;
     Step& step_;
-    const Sink& out_;
     Shelf records_;
     Arrangement values_;
 
@@ -278,11 +354,11 @@ class Accumulation final : public Operator {
     std::vector<std::string_view> keys_;
     size_t last_group_ = 0;
     std::vector<Accumulator> changes_;
+    size_t value_bytes_ = 0;
     Tally value_changes_;
+    Tally set_aside_;  // For each group, changes of all its accumulators.
 
-    bool settled_ = false;
-    bool is_last_ = false;
-    Tally corrections_;
+    RowDecoder result_;
 
     // Of the group that is being settled.
     std::vector<Accumulator> totals_;

@@ -20,6 +20,7 @@
 #include "sql/duck/types.h"
 #include "sql/names.h"
 #include "table/table.h"
+#include "views/engine/frozen_columns.h"
 #include "views/engine/linear.h"
 
 namespace weir::views::engine {
@@ -198,7 +199,8 @@ duckdb::unique_ptr<duckdb::SQLStatement> PrepareQuery(ClientContext& context,
                 "the columns of a materialized table cannot depend on its rows; list the values of "
                 "the PIVOT with IN (...)");
   }
-  sql::duck::Scope::Of(context).column_counts = ColumnCountsIn(query.frozen);
+  sql::duck::Scope& scope = sql::duck::Scope::Of(context);
+  scope.column_counts = ColumnCountsIn(query.frozen, scope.reader());
   return parsed->statement->Copy();
 }
 
@@ -223,13 +225,7 @@ BoundQuery BindQuery(ClientContext& context, const ViewQuery& view) {
   VisitGets(*query.plan, [&](const LogicalGet& get) {
     if (const sql::duck::Origin* origin = sql::duck::OriginOf(get)) InspectScan(*origin, query);
   });
-  outline.frozen = view.frozen;
-  for (const table::TablePtr& table : outline.tables) {
-    if (!view.frozen.empty()) break;
-    outline.frozen +=
-        fmt::format("{} {} ", table->id().value(),
-                    table->CurrentLayout(table::Side::kRows).schema->columns().size());
-  }
+  outline.frozen = view.frozen.empty() ? FreezeColumns(outline.tables) : view.frozen;
   return query;
 }
 
@@ -262,6 +258,25 @@ void Optimize(BoundQuery& query, const RowCounts& sizes) {
   plan = duckdb::JoinOrderOptimizer(context).Optimize(std::move(plan));
   duckdb::RemoveUnusedColumns(*query.binder, context, true).VisitOperator(*plan);
   plan->ResolveOperatorTypes();
+}
+
+std::map<TableId, std::vector<Field>> ColumnsRead(const BoundQuery& query) {
+  std::map<TableId, std::vector<Field>> read;
+  VisitGets(*query.plan, [&](const LogicalGet& get) {
+    const sql::duck::Origin* origin = sql::duck::OriginOf(get);
+    if (origin == nullptr || origin->side == table::Side::kErrors) return;
+    for (const duckdb::ColumnIndex& index : get.GetColumnIds()) {
+      const std::optional<int> place = sql::duck::FieldOf(get, index.GetPrimaryIndex());
+      if (!place) continue;
+      const Field& column = sql::duck::ScanOf(get)->layout.schema->fields()[*place];
+      std::vector<Field>& columns = read[origin->table->id()];
+      const auto next = std::ranges::lower_bound(columns, column.id, {}, &Field::id);
+      if (column.id > kLastSystemFieldId && (next == columns.end() || next->id != column.id)) {
+        columns.insert(next, column);
+      }
+    }
+  });
+  return read;
 }
 
 bool UsesClock(const Expression& expression) {

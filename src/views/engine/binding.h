@@ -25,7 +25,7 @@ struct BoundQuery {
   duckdb::shared_ptr<duckdb::Binder> binder;
   LogicalPlan plan;
 
-  // All but the key, and any obstacle that only lowering finds.
+  // All but the key, the columns read, and any obstacle that only lowering finds.
   Outline outline;
   std::vector<Feed> feeds;
 };
@@ -35,6 +35,9 @@ BoundQuery BindQuery(ClientContext& context, const ViewQuery& query);
 // Runs those of DuckDB's passes that do not look at the data. Joins are ordered as if the tables
 // had these sizes, so the same sizes give the same plan.
 void Optimize(BoundQuery& query, const RowCounts& sizes);
+
+// See Outline. There are fewer once it is optimized.
+std::map<TableId, std::vector<Field>> ColumnsRead(const BoundQuery& query);
 
 // Whether it calls now() or one of its kin.
 bool UsesClock(const Expression& expression);

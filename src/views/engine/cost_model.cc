@@ -49,7 +49,8 @@ Micros Prior(Work work, const Situation& situation) {
     case Work::kPartition:
       return Micros(400 + incremental + scans + (result * 0.1));
     case Work::kFull:
-      return Micros(2000 + (input * (situation.determined ? 0.05 : per_row / 2)) + (result * 0.7));
+      return Micros(2000 + (input * (situation.suits_duckdb ? 0.05 : per_row / 2)) +
+                    (result * 0.7));
     case Work::kBuild:
       return Micros(500 + (input * per_row) + (result * 0.7));
   }

@@ -25,7 +25,7 @@ struct Situation {
   int general_rules = 0;
   int operators_with_state() const { return accumulations + joins + general_rules; }
 
-  bool determined = false;  // See Plan.
+  bool suits_duckdb = false;  // Its own executor, which is quicker, can do a full refresh.
 
   // Whether changes can be applied to the stored result at all, and to the state as it is.
   bool continues = false;

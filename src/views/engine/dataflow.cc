@@ -1,7 +1,5 @@
 #include "views/engine/dataflow.h"
 
-#include <sstream>
-
 #include "sql/duck/failures.h"
 #include "sql/duck/internal_connection.h"
 #include "table/table.h"
@@ -48,14 +46,6 @@ RowCounts SizesAt(const Moment& moment) {
 std::string_view NameOf(Strategy strategy) {
   constexpr std::string_view kNames[] = {"indexed", "scanned", "partition", "full"};
   return kNames[static_cast<size_t>(strategy)];
-}
-
-std::map<TableId, size_t> ColumnCountsIn(std::string_view frozen) {
-  std::map<TableId, size_t> counts;
-  std::istringstream in{std::string(frozen)};
-  int64_t table = 0;
-  for (size_t count = 0; in >> table >> count;) counts[TableId(table)] = count;
-  return counts;
 }
 
 Outline OutlineQuery(sql::Engine& engine, table::Transaction& transaction, const ViewQuery& query) {

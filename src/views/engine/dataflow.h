@@ -68,16 +68,16 @@ struct Outline {
   // Those of `tables` whose past it reads. The result is a function of what history they keep.
   std::vector<table::TablePtr> histories;
 
+  // Of each table, the top-level columns on which the result depends, by id.
+  std::map<TableId, std::vector<Field>> columns_read;
+
   bool uses_now = false;
 
   // Why each refresh must compute all of it again, as in "it calls random()". Empty if it need not.
   std::string obstacle;
 
-  std::string frozen;
+  std::string frozen;  // See frozen_columns.h.
 };
-
-// For each table, how many of its first columns a query sees under Outline::frozen.
-std::map<TableId, size_t> ColumnCountsIn(std::string_view frozen);
 
 // Binds the query under the transaction's definitions. Throws as a SELECT would.
 Outline OutlineQuery(sql::Engine& engine, table::Transaction& transaction, const ViewQuery& query);

@@ -220,14 +220,18 @@ Relation Lowering::LowerDistinct(Logical& step, const Needs& needs) {
 }
 
 Relation Lowering::LowerSetOperation(Logical& step) {
-  const bool all = step.Cast<duckdb::LogicalSetOperation>().setop_all;
   std::vector<OperatorPtr> sides;
   for (const auto& child : step.children) sides.push_back(LowerWhole(*child));
+  const bool all = step.Cast<duckdb::LogicalSetOperation>().setop_all;
+  return {SetOperation(step.type, all, std::move(sides)), step.GetColumnBindings()};
+}
+
+OperatorPtr Lowering::SetOperation(Kind kind, bool all, std::vector<OperatorPtr> sides) const {
   const size_t width = sides[0]->columns.size();
   const Places columns = FirstPlaces(width);
-  if (step.type == Kind::LOGICAL_UNION) {
+  if (kind == Kind::LOGICAL_UNION) {
     const OperatorPtr rows = MakeUnion(sides[0]->columns, sides);
-    return {all ? rows : Aggregate(rows, columns, {}), step.GetColumnBindings()};
+    return all ? rows : Aggregate(rows, columns, {});
   }
 
   // Each side's rows are counted by a column that is true in them alone.
@@ -245,15 +249,15 @@ Relation Lowering::LowerSetOperation(Logical& step) {
   if (all) {
     Expressions list;
     for (const idx_t column : columns) list.push_back(Reference(*counts, column));
-    list.push_back(CountCopies(context_, step.type, *left, *right));
-    return {MakeRepeat(MakeProjection(counts, std::move(list))), step.GetColumnBindings()};
+    list.push_back(CountCopies(context_, kind, *left, *right));
+    return MakeRepeat(MakeProjection(counts, std::move(list)));
   }
   constexpr auto kSome = ExpressionType::COMPARE_GREATERTHAN;
-  const auto on_right = step.type == Kind::LOGICAL_EXCEPT ? ExpressionType::COMPARE_EQUAL : kSome;
+  const auto on_right = kind == Kind::LOGICAL_EXCEPT ? ExpressionType::COMPARE_EQUAL : kSome;
   ExpressionPtr stays = Conjoin(ExpressionType::CONJUNCTION_AND,
                                 Compare(kSome, std::move(left), Constant(Value::BIGINT(0))),
                                 Compare(on_right, std::move(right), Constant(Value::BIGINT(0))));
-  return {Select(MakeFilter(counts, std::move(stays)), columns), step.GetColumnBindings()};
+  return Select(MakeFilter(counts, std::move(stays)), columns);
 }
 
 Relation Lowering::LowerLimit(Logical& step, const Needs& needs) {

@@ -47,9 +47,10 @@ Conditions Flipped(const Conditions& conditions) {
   return flipped;
 }
 
-ExpressionPtr IsNull(const Expression& value) {
-  auto test = make_uniq<duckdb::BoundOperatorExpression>(ExpressionType::OPERATOR_IS_NULL,
-                                                         LogicalType::BOOLEAN);
+ExpressionPtr IsNull(const Expression& value, bool is = true) {
+  auto test = make_uniq<duckdb::BoundOperatorExpression>(
+      is ? ExpressionType::OPERATOR_IS_NULL : ExpressionType::OPERATOR_IS_NOT_NULL,
+      LogicalType::BOOLEAN);
   test->children.push_back(value.Copy());
   return test;
 }
@@ -107,15 +108,11 @@ struct Sides {
   JoinSpec spec;
 };
 
-Relation AsOfJoin(JoinType type, Sides sides, const Conditions& conditions, const Needs& needs) {
+Relation AsOfJoin(JoinKind kind, Sides sides, const Conditions& conditions, const Needs& needs) {
   const JoinCondition& nearest = *std::ranges::find_if_not(conditions, IsEquality);
-  if ((type != JoinType::INNER && type != JoinType::LEFT) || !IsOrdering(nearest)) {
-    throw Obstacle(
-        "its ASOF join is neither INNER nor LEFT, or is on a type without a plain order");
-  }
+  if (!IsOrdering(nearest)) throw Obstacle("its ASOF join is on a type without a plain order");
   const Inequality inequality = sides.Compute(nearest);
-  Relation result = sides.Specify(type == JoinType::INNER ? JoinKind::kInner : JoinKind::kLeft,
-                                  conditions, needs, needs);
+  Relation result = sides.Specify(kind, conditions, needs, needs);
   result.rows = MakeAsOfJoin(std::move(sides.spec), inequality);
   return result;
 }
@@ -124,6 +121,21 @@ Relation ThresholdJoin(Sides sides, const JoinCondition& condition, const Needs&
   const Inequality inequality = sides.Compute(condition);
   Relation result = sides.Specify(JoinKind::kInner, {}, needs, {});
   result.rows = MakeThreshold(std::move(sides.spec), inequality);
+  return result;
+}
+
+// The rows of `pairs`, and those of `rest` with NULL in the columns that it lacks.
+Relation WithPadded(const Relation& pairs, const Relation& rest, const Needs& needs) {
+  Relation result = pairs.Select(pairs.FindNeeded(needs));
+  Expressions padded;
+  for (idx_t i = 0; i < result.bindings.size(); ++i) {
+    const auto found = std::find(rest.bindings.begin(), rest.bindings.end(), result.bindings[i]);
+    padded.push_back(found != rest.bindings.end()
+                         ? Reference(*rest.rows, found - rest.bindings.begin())
+                         : Constant(Value(result.rows->columns[i].type)));
+  }
+  result.rows =
+      MakeUnion(result.rows->columns, {result.rows, MakeProjection(rest.rows, std::move(padded))});
   return result;
 }
 
@@ -177,7 +189,7 @@ Relation Lowering::LowerJoin(Logical& step, const Needs& needs) {
   }
   const auto& join = step.Cast<duckdb::LogicalJoin>();
   if (step.type == Kind::LOGICAL_ASOF_JOIN) {
-    return AsOfJoin(join.join_type, {left, right}, conditions, needs);
+    return AnyAsOfJoin(join.join_type, left, right, conditions, needs);
   }
   static const std::map<JoinType, JoinKind> kKinds = {
       {JoinType::INNER, JoinKind::kInner},     {JoinType::LEFT, JoinKind::kLeft},
@@ -241,19 +253,43 @@ Relation Lowering::Join(JoinKind kind, Relation left, Relation right, const Cond
 Relation Lowering::FullJoin(const Relation& left, const Relation& right,
                             const Conditions& conditions, const Expression* extra,
                             const Needs& needs) {
-  Relation result = Join(JoinKind::kLeft, left, right, conditions, extra, needs);
-  result = result.Select(result.FindNeeded(needs));
+  const Relation pairs = Join(JoinKind::kLeft, left, right, conditions, extra, needs);
   const Relation rest = Join(JoinKind::kAnti, right, left, Flipped(conditions), extra, needs);
-  Expressions padded;
-  for (idx_t i = 0; i < result.bindings.size(); ++i) {
-    const auto found = std::find(rest.bindings.begin(), rest.bindings.end(), result.bindings[i]);
-    padded.push_back(found != rest.bindings.end()
-                         ? Reference(*rest.rows, found - rest.bindings.begin())
-                         : Constant(Value(result.rows->columns[i].type)));
+  return WithPadded(pairs, rest, needs);
+}
+
+Relation Lowering::AnyAsOfJoin(JoinType type, const Relation& left, const Relation& right,
+                               const Conditions& conditions, const Needs& needs) {
+  const JoinKind kind = duckdb::IsLeftOuterJoin(type) ? JoinKind::kLeft : JoinKind::kInner;
+  if (type == JoinType::INNER || type == JoinType::LEFT) {
+    return AsOfJoin(kind, {left, right}, conditions, needs);
   }
-  result.rows =
-      MakeUnion(result.rows->columns, {result.rows, MakeProjection(rest.rows, std::move(padded))});
+  if (duckdb::IsRightOuterJoin(type)) return OuterAsOfJoin(kind, left, right, conditions, needs);
+  if (type != JoinType::SEMI && type != JoinType::ANTI) {
+    throw Obstacle("its ASOF join is not inner, outer, semi or anti");
+  }
+
+  // A row has a nearest match if it has any.
+  Relation result = Join(type == JoinType::SEMI ? JoinKind::kSemi : JoinKind::kAnti, left, right,
+                         conditions, nullptr, needs);
+  result.rows->determined = false;  // DuckDB 1.4's own ASOF join can match a NULL.
   return result;
+}
+
+// Of equal right rows, at most one is any left row's nearest.
+Relation Lowering::OuterAsOfJoin(JoinKind kind, const Relation& left, const Relation& right,
+                                 const Conditions& conditions, const Needs& needs) const {
+  Needs telling = needs;
+  for (const JoinCondition& condition : conditions) telling.Add(*condition.right);
+  Relation rest = right.Select(right.FindNeeded(telling));
+  const Relation pairs = AsOfJoin(kind, {left, rest}, conditions, telling);
+
+  const Expression& nearest = *std::ranges::find_if_not(conditions, IsEquality)->right;
+  Places places;
+  for (const ColumnBinding& binding : rest.bindings) places.push_back(pairs.Find(binding));
+  const OperatorPtr matched = MakeFilter(pairs.rows, pairs.Resolve(*IsNull(nearest, false)));
+  rest.rows = SetOperation(Kind::LOGICAL_EXCEPT, true, {rest.rows, Aggregate(matched, places, {})});
+  return WithPadded(pairs, rest, needs);
 }
 
 // `x IN (...)` is true if there is a match. Otherwise it is NULL if the subquery has a NULL, or if

@@ -58,6 +58,13 @@ class Lowering {
                 const Expression* extra, const Needs& needs);
   Relation FullJoin(const Relation& left, const Relation& right, const Conditions& conditions,
                     const Expression* extra, const Needs& needs);
+  Relation AnyAsOfJoin(duckdb::JoinType type, const Relation& left, const Relation& right,
+                       const Conditions& conditions, const Needs& needs);
+
+  // `kind` is kInner for a RIGHT join, and kLeft for a FULL one.
+  Relation OuterAsOfJoin(JoinKind kind, const Relation& left, const Relation& right,
+                         const Conditions& conditions, const Needs& needs) const;
+
   Relation MarkJoin(Relation left, const Relation& right, const Conditions& conditions,
                     const ColumnBinding& mark, Needs needs);
 
@@ -73,6 +80,8 @@ class Lowering {
   Relation LowerAggregate(Logical& step);
   Relation LowerDistinct(Logical& step, const Needs& needs);
   Relation LowerSetOperation(Logical& step);
+  OperatorPtr SetOperation(duckdb::LogicalOperatorType kind, bool all,
+                           std::vector<OperatorPtr> sides) const;
   Relation LowerLimit(Logical& step, const Needs& needs);
 
   // `conditions` are those of a filter just above.

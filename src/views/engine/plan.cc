@@ -1,6 +1,7 @@
 #include "views/engine/plan.h"
 
 #include <duckdb/common/types/hash.hpp>
+#include <duckdb/planner/operator/logical_aggregate.hpp>
 
 #include "table/table.h"
 #include "views/engine/lowering.h"
@@ -46,6 +47,24 @@ bool MayNormalize(duckdb::LogicalOperator& step) {
                       step.children, [](const LogicalPlan& child) { return MayNormalize(*child); });
 }
 
+// An aggregate's state has a destructor if it takes memory from the heap, as max() of strings does.
+bool Hoards(const duckdb::LogicalOperator& step) {
+  const auto keeps_values = [](const ExpressionPtr& expression) {
+    const auto& call = expression->Cast<duckdb::BoundAggregateExpression>();
+    return call.function.destructor != nullptr &&
+           std::ranges::any_of(call.children, [](const ExpressionPtr& argument) {
+             return !duckdb::TypeIsConstantSize(argument->return_type.InternalType());
+           });
+  };
+  if (step.type == duckdb::LogicalOperatorType::LOGICAL_AGGREGATE_AND_GROUP_BY &&
+      !step.Cast<duckdb::LogicalAggregate>().groups.empty() &&
+      std::ranges::any_of(step.expressions, keeps_values)) {
+    return true;
+  }
+  return std::ranges::any_of(step.children,
+                             [](const LogicalPlan& child) { return Hoards(*child); });
+}
+
 std::string FingerprintOf(const Plan& plan) {
   std::string text = fmt::format("{} {}", kStateFormat, duckdb::DuckDB::LibraryVersion());
   for (const Feed& feed : plan.feeds) text += fmt::format(" {}", feed.table->id().value());
@@ -74,9 +93,11 @@ Plan::Plan(ClientContext& context, const ViewQuery& query, RowCounts sizes, bool
   BoundQuery bound = BindQuery(context, query);
   outline = bound.outline;
   feeds = bound.feeds;
+  if (outline.obstacle.empty()) Optimize(bound, planned_sizes);
+  outline.columns_read = ColumnsRead(bound);
   if (!outline.obstacle.empty()) return;
-  Optimize(bound, planned_sizes);
   determined = !MayNormalize(*bound.plan);
+  hoards = Hoards(*bound.plan);
   try {
     root = Lowering(context, fast_paths).LowerWhole(*bound.plan);
   } catch (const Obstacle& obstacle) {

@@ -36,6 +36,9 @@ struct Plan {
   // DuckDB's own executor gives the same bits as the operators.
   bool determined = true;
 
+  // DuckDB's executor would hold values for each group in memory that it neither counts nor spills.
+  bool hoards = false;
+
   // Plans that agree in this give the same rows and keep the same state.
   std::string fingerprint;
 };

@@ -17,6 +17,9 @@ namespace {
 // State that goes unused for longer would only hold history back.
 constexpr int kMaxIdleRefreshes = 32;
 
+// What an aggregate is taken to keep of each row, since the size of values is not known in advance.
+constexpr size_t kHoardedBytesPerRow = 512;
+
 void Discard(DataChunk& /*rows*/) {}
 
 CostModel::Micros TimeOf(clockid_t clock) {
@@ -76,9 +79,10 @@ Refresher::Refresher(const View& view, Workspace& work, const RefreshRequest& re
   for (const table::TablePtr& table : plan_.outline.histories) {
     next_.history_starts[table->id()] = table->history_start();
   }
+  const bool has_room = std::cmp_less_equal(input_rows, work_.map_bytes() / kHoardedBytesPerRow);
   situation_ = {.input_rows = input_rows,
                 .result_rows = view_.experience.result_rows,
-                .determined = plan_.determined,
+                .suits_duckdb = plan_.determined && (!plan_.hoards || has_room),
                 .continues = changes_ != nullptr && last_->LeadsTo(next_)};
   CountOperators(plan_, situation_);
   if (!situation_.continues) return;
@@ -236,14 +240,14 @@ void Refresher::RunPartitions(const Restrictions& partitions) {
 }
 
 // DuckDB is quicker, but where SQL leaves a choice it may not choose as the operators would, and
-// then no later refresh could be incremental.
+// then no later refresh could be incremental. Nor does it always keep within its memory.
 void Refresher::RunFull() {
   const auto run_operators = [&] {
     Period whole(std::nullopt, request_.to);
     Evaluation::Whole(plan_, scratch_, whole).Run(*plan_.root, {}, result_->Writer());
   };
   const bool has_operators = plan_.root != nullptr && view_.experience.trouble.empty();
-  if (has_operators && !plan_.determined) {
+  if (has_operators && !situation_.suits_duckdb) {
     run_operators();
   } else {
     try {
@@ -326,7 +330,7 @@ void Refresher::RemoveStored(const Restrictions& restrictions) {
 // The thread's own time is not swayed by other work, but misses what DuckDB's threads do.
 void Refresher::Measure(Work work, const std::function<void()>& step) {
   const clockid_t clock =
-      work == Work::kFull && plan_.determined ? CLOCK_MONOTONIC : CLOCK_THREAD_CPUTIME_ID;
+      work == Work::kFull && situation_.suits_duckdb ? CLOCK_MONOTONIC : CLOCK_THREAD_CPUTIME_ID;
   const CostModel::Micros start = TimeOf(clock);
   step();
   view_.experience.costs.Learn(work, situation_, TimeOf(clock) - start);

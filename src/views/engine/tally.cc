@@ -1,7 +1,6 @@
 #include "views/engine/tally.h"
 
-#include <duckdb/storage/buffer_manager.hpp>
-
+#include <deque>
 #include <queue>
 
 #include "base/bytes.h"
@@ -10,77 +9,28 @@
 namespace weir::views::engine {
 namespace {
 
-using duckdb::ColumnDataCollection;
-using duckdb::FlatVector;
-using duckdb::string_t;
+using RunCursor = SortedRun::Cursor;
 
 constexpr size_t kSliceItems = STANDARD_VECTOR_SIZE;
 constexpr size_t kSliceBytes = 1_MiB;
 
-// Each run that is being merged holds a few blocks in memory.
-constexpr size_t kRunsPerMerge = 32;
+// For a block of each run that is being merged, however small the budget.
+constexpr size_t kMergeBytes = 8_MiB;
 
 int Compare(const Item& a, const Item& b) {
   const int keys = a.key.compare(b.key);
   return keys != 0 ? keys : a.row.compare(b.row);
 }
 
-const Types& RunTypes() {
-  static const Types kTypes = {LogicalType::BLOB, LogicalType::BLOB, LogicalType::BIGINT};
-  return kTypes;
-}
-
 // `read` gives the items in order.
 template <typename Read>
-std::unique_ptr<ColumnDataCollection> WriteRun(ClientContext& context, Read read) {
-  auto run = std::make_unique<ColumnDataCollection>(
-      duckdb::BufferManager::GetBufferManager(context), RunTypes());
-  DataChunk chunk;
-  chunk.Initialize(context, RunTypes());
+SortedRun WriteRun(ClientContext& context, Read read) {
+  SortedRun::Writer writer(context);
   read([&](Items items) {
-    const auto wrap = [](std::string_view bytes) { return string_t(bytes.data(), bytes.size()); };
-    for (size_t i = 0; i < items.size(); ++i) {
-      FlatVector::GetData<string_t>(chunk.data[0])[i] = wrap(items[i].key);
-      FlatVector::GetData<string_t>(chunk.data[1])[i] = wrap(items[i].row);
-      FlatVector::GetData<int64_t>(chunk.data[2])[i] = items[i].weight;
-    }
-    chunk.SetCardinality(items.size());
-    run->Append(chunk);
+    for (const Item& item : items) writer.Add(item);
   });
-  return run;
+  return writer.Finish();
 }
-
-class RunCursor {
- public:
-  explicit RunCursor(const ColumnDataCollection& run) : run_(run) {
-    run_.InitializeScan(state_);
-    run_.InitializeScanChunk(chunk_);
-  }
-
-  bool Advance() {
-    if (next_ == chunk_.size()) {
-      next_ = 0;
-      if (!run_.Scan(state_, chunk_)) return false;
-    }
-    item_ = {Bytes(0), Bytes(1), FlatVector::GetData<int64_t>(chunk_.data[2])[next_]};
-    ++next_;
-    return true;
-  }
-
-  const Item& item() const { return item_; }
-
- private:
-  std::string_view Bytes(idx_t column) {
-    const string_t& bytes = FlatVector::GetData<string_t>(chunk_.data[column])[next_];
-    return {bytes.GetData(), bytes.GetSize()};
-  }
-
-  const ColumnDataCollection& run_;
-  duckdb::ColumnDataScanState state_;
-  DataChunk chunk_;
-  idx_t next_ = 0;
-  Item item_;
-};
 
 }  // namespace
 
@@ -117,6 +67,9 @@ void Tally::Add(std::string_view key, std::string_view row, int64_t weight) {
 void Tally::Read(const std::function<void(Items)>& visit) {
   if (runs_.empty()) return ReadMemory(visit);
   if (!slots_.empty()) Spill();
+  for (const size_t most = FanIn(); runs_.size() > most;) {
+    MergeNewest(std::min(most, runs_.size() - most + 1));
+  }
   Merge(runs_, visit);
 }
 
@@ -132,7 +85,6 @@ void Tally::Clear() {
   arena_.Clear();
   slots_ = std::vector<Slot>();
   runs_.clear();
-  merged_runs_ = 0;
 }
 
 void Tally::Consolidate() {
@@ -171,7 +123,7 @@ void Tally::Merge(std::span<const Run> runs, const std::function<void(Items)>& v
   std::priority_queue<RunCursor*, std::vector<RunCursor*>, decltype(later)> heads;
   std::deque<RunCursor> cursors;
   for (const Run& run : runs) {
-    if (cursors.emplace_back(*run).Advance()) heads.push(&cursors.back());
+    if (cursors.emplace_back(work_.context(), run.items).Advance()) heads.push(&cursors.back());
   }
   while (!heads.empty()) {
     work_.CheckCancelled();
@@ -192,15 +144,26 @@ void Tally::Merge(std::span<const Run> runs, const std::function<void(Items)>& v
 }
 
 void Tally::Spill() {
-  runs_.push_back(WriteRun(work_.context(), [&](const auto& write) { ReadMemory(write); }));
+  runs_.push_back({WriteRun(work_.context(), [&](const auto& write) { ReadMemory(write); })});
   slots_.clear();
   arena_.Clear();
-  if (runs_.size() - merged_runs_ < kRunsPerMerge) return;
+  for (size_t count = FanIn();
+       runs_.size() >= count && runs_[runs_.size() - count].merges == runs_.back().merges;) {
+    MergeNewest(count);
+  }
+}
 
-  if (merged_runs_ == kRunsPerMerge) merged_runs_ = 0;
-  const auto newest = std::span(runs_).subspan(merged_runs_);
-  Run merged = WriteRun(work_.context(), [&](const auto& write) { Merge(newest, write); });
-  runs_.resize(merged_runs_++);
+size_t Tally::FanIn() const {
+  size_t block_bytes = kMergeBytes / 32;
+  for (const Run& run : runs_) block_bytes = std::max(block_bytes, run.items.largest_block_bytes());
+  return std::max<size_t>(std::max(kMergeBytes, work_.buffer_bytes()) / block_bytes, 2);
+}
+
+void Tally::MergeNewest(size_t count) {
+  const auto newest = std::span(runs_).last(count);
+  Run merged{WriteRun(work_.context(), [&](const auto& write) { Merge(newest, write); }),
+             newest.front().merges + 1};
+  runs_.resize(runs_.size() - count);
   runs_.push_back(std::move(merged));
 }
 

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "views/engine/row_codec.h"
+#include "views/engine/sorted_run.h"
 #include "views/engine/workspace.h"
 
 namespace weir::views::engine {
@@ -30,11 +31,6 @@ class Arena {
   size_t bytes_ = 0;
 };
 
-struct Item {
-  std::string_view key;
-  std::string_view row;
-  int64_t weight = 0;
-};
 using Items = std::span<const Item>;
 
 // Those at the start of `items` that have one key.
@@ -67,20 +63,27 @@ class Tally {
 
     Item item() const { return {{bytes, key_size}, {bytes + key_size, row_size}, weight}; }
   };
-  using Run = std::unique_ptr<duckdb::ColumnDataCollection>;
+
+  struct Run {
+    SortedRun items;
+    int merges = 0;  // How many times its items have been merged.
+  };
 
   void Consolidate();
   void ReadMemory(const std::function<void(Items)>& visit);
   void Merge(std::span<const Run> runs, const std::function<void(Items)>& visit);
   void Spill();
 
+  // How many runs may be merged at once.
+  size_t FanIn() const;
+  void MergeNewest(size_t count);
+
   Workspace& work_;
   Arena arena_;
   std::vector<Slot> slots_;
   bool consolidated_ = true;
 
-  std::vector<Run> runs_;
-  size_t merged_runs_ = 0;  // These come first, and were each made of many.
+  std::vector<Run> runs_;  // The longest first.
 };
 
 }  // namespace weir::views::engine

@@ -209,38 +209,6 @@ def test_rows_age_out_with_no_write(twin):
     assert twin.read("CHECK MATERIALIZED TABLE m") == []
 
 
-@pytest.mark.parametrize("how", ["INDEXED", "FULL"])
-@pytest.mark.parametrize("restarts", [False, True], ids=["running", "restarted"])
-def test_an_inferred_table_may_grow_and_widen_under_its_views(lone_twin, how, restarts):
-    twin = lone_twin
-
-    def produce(value):
-        kafka.produce(twin.server, "e", [kafka.Record(value.encode())])
-        if restarts:
-            twin.server.restart(kill=True)
-            twin.reconnect()
-
-    produce('{"k":"a","v":7}')
-    for view, query in {
-        "whole": "SELECT DISTINCT * FROM e",
-        "sums": "SELECT k, sum(v) AS v FROM e GROUP BY k",
-        "above": "SELECT max(v) AS v FROM sums",
-    }.items():
-        twin.weir(f"CREATE MATERIALIZED TABLE {view} {ON_DEMAND} STRATEGY = {how} AS {query}")
-    produce('{"k":"a","v":7,"new":true}')
-    twin.refresh("whole", "INCREMENTAL")
-    assert twin.read("FROM whole") == [("a", 7)]
-
-    produce('{"k":"a","v":0.5}')
-    twin.refresh("whole")
-    twin.refresh("above")
-    assert twin.read("FROM whole ORDER BY v") == [("a", 0.5), ("a", 7)]
-    assert twin.read("FROM above") == [(14.5,)]
-    twin.weir("INSERT INTO e (k, v) VALUES ('a', 1)")
-    twin.refresh("above", "INCREMENTAL")
-    assert twin.read("FROM above") == [(15.5,)]
-
-
 def test_deleting_the_topic_of_an_input_is_refused(twin, name):
     twin.weir("CREATE MATERIALIZED TABLE counts AS SELECT count(*) FROM t")
     admin = AdminClient({"bootstrap.servers": twin.server.kafka})
@@ -273,6 +241,7 @@ def test_a_view_holds_the_history_that_it_has_yet_to_read(lone_twin):
     twin.both("CREATE TABLE t AS SELECT i AS k FROM range(100) r(i)")
     twin.weir("ALTER TABLE t SET (history_retention = '0 seconds')")
     twin.materialize("m", "SELECT k FROM t GROUP BY k")
+    twin.weir("ALTER MATERIALIZED TABLE m SUSPEND")
     twin.both("DELETE FROM t WHERE k = 5")
     twin.weir("ALTER TABLE t EXPIRE SNAPSHOTS OLDER THAN INTERVAL '0' SECOND")
     twin.server.restart()
@@ -293,6 +262,19 @@ def test_a_backfill_larger_than_memory(start_server):
         twin.weir("INSERT INTO t VALUES (7, 'z')")
         twin.refresh("m", "INCREMENTAL")
         assert twin.read("SELECT count(*), sum(n), max(v) FROM m") == [(rows, rows + 1, "z")]
+    assert server.peak_memory_bytes() < 512 << 20
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("strategy", ["INDEXED", "FULL"])
+def test_a_backfill_of_wide_rows(start_server, strategy):
+    server = start_server("--memory", "512MiB")
+    rows, wide = 150_000, "repeat(md5(i::VARCHAR), 128)"
+    with Twin(server) as twin:
+        twin.weir(f"CREATE TABLE t AS SELECT i AS k, {wide} AS v FROM range({rows}) r(i)")
+        query = "SELECT k, max(v) AS v FROM t GROUP BY k"
+        twin.weir(f"CREATE MATERIALIZED TABLE m STRATEGY = {strategy} AS {query}")
+        assert twin.read("SELECT count(*), sum(strlen(v)) FROM m") == [(rows, rows * 4096)]
     assert server.peak_memory_bytes() < 512 << 20
 
 

@@ -1,0 +1,84 @@
+#include "views/dependence.h"
+
+#include <algorithm>
+#include <set>
+
+#include "base/text.h"
+#include "table/fixed_columns.h"
+#include "table/pinned_fields.h"
+#include "table/table.h"
+
+namespace weir::views {
+namespace {
+
+std::set<FieldId> FieldsToPin(const table::Table& table, const Outline& outline) {
+  const auto read = outline.columns_read.find(table.id());
+  if (read == outline.columns_read.end()) return {};
+  if (const auto definition = table.definition();
+      table::FixedColumns(*definition) || definition->is_lake()) {
+    return {};
+  }
+  std::set<FieldId> fields;
+  VisitFields(read->second, [&](const Field& field) {
+    const TypeKind kind = field.type.kind;
+    if (kind == TypeKind::kLong || kind == TypeKind::kTimestampTz || kind == TypeKind::kStruct) {
+      fields.insert(field.id);
+    }
+  });
+  return fields;
+}
+
+bool HaveSameNames(const std::vector<Field>& before, const std::vector<Field>& after) {
+  return std::ranges::equal(before, after, {}, &Field::name, &Field::name);
+}
+
+// A name may still bind once its column is gone, to that of another table.
+std::optional<std::string> FindLostColumn(const Outline& before, const Outline& after) {
+  for (const auto& [table, columns] : before.columns_read) {
+    const auto kept = after.columns_read.find(table);
+    for (const Field& column : columns) {
+      const auto is_it = [&](const Field& other) {
+        return FoldCase(other.name) == FoldCase(column.name);
+      };
+      if (kept == after.columns_read.end() || std::ranges::none_of(kept->second, is_it)) {
+        return column.name;
+      }
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+void PinColumns(table::Transaction& transaction, TableId reader, const Outline& outline) {
+  for (const table::TablePtr& table : transaction.definitions()->Tables()) {
+    std::set<FieldId> fields = FieldsToPin(*table, outline);
+    if (fields == table::PinnedFields(*table->definition(), reader)) continue;
+    transaction.AlterTable(table, [reader, fields = std::move(fields)](table::TableDefinition& of) {
+      table::PinFields(of, reader, fields);
+    });
+  }
+}
+
+std::optional<std::string> FindBreakage(Context& context, const View& view,
+                                        table::Transaction& trial) {
+  const ViewQuery& query = view.definition().query;
+  Outline after;
+  try {
+    after = OutlineQuery(context.engine, trial, query);
+  } catch (const Error& error) {
+    return error.what();
+  }
+  Outline before;
+  try {
+    table::Transaction present(context.store);
+    before = OutlineQuery(context.engine, present, query);
+  } catch (const Error&) {
+    return std::nullopt;  // It is broken as it is, and the change mends it.
+  }
+  if (const auto lost = FindLostColumn(before, after)) return fmt::format("it reads {}", *lost);
+  if (!HaveSameNames(before.columns, after.columns)) return "its columns would change";
+  return std::nullopt;
+}
+
+}  // namespace weir::views

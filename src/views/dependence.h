@@ -1,0 +1,21 @@
+// What a view needs of its inputs' columns, and how those are kept from changing under it.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "table/transaction.h"
+#include "views/view.h"
+
+namespace weir::views {
+
+// Has the inferred columns that `outline` reads keep their types once `transaction` commits, in
+// place of any that `reader` had pinned. An empty outline lets go of all.
+void PinColumns(table::Transaction& transaction, TableId reader, const Outline& outline);
+
+// Why the view could not go on if its inputs had the columns that they have in `trial`, if it could
+// not. Other types do no harm while its query binds, since it is then defined again.
+std::optional<std::string> FindBreakage(Context& context, const View& view,
+                                        table::Transaction& trial);
+
+}  // namespace weir::views

@@ -29,10 +29,36 @@ TABLES = [
 ]
 
 
+def asof_join(left: str, right: str, kind: str, comparison: str) -> tuple[str, str]:
+    """The query, and what it means in SQL without ASOF."""
+    condition = f"a.g = b.g AND a.v {comparison} b.v"
+    join = f"{kind} JOIN {right} b ON {condition}"
+    if kind in ("SEMI", "ANTI"):
+        return f"SELECT a.* FROM {left} a ASOF {join}", f"SELECT a.* FROM {left} a {join}"
+
+    nearest = f"SELECT {'min' if '<' in comparison else 'max'}(b.v) FROM {right} b"
+    padded = f"SELECT a.k, a.g, ({nearest} WHERE {condition}) AS v, a.w FROM {left} a"
+    matched = f"FROM ({padded}) WHERE v IS NOT NULL"
+    rows = padded if kind in ("LEFT", "FULL") else matched
+    if kind in ("RIGHT", "FULL"):
+        rest = f"SELECT g, v FROM {right} b EXCEPT ALL SELECT DISTINCT g, v {matched}"
+        rows += f" UNION ALL SELECT NULL, NULL, v, NULL FROM ({rest})"
+    return f"SELECT a.k, a.g, b.v, a.w FROM {left} a ASOF {join}", rows
+
+
+def draw_query(chance: random.Random, sources: Sequence[str], operators: int) -> tuple[str, str]:
+    """A query, and the same for DuckDB, whose own ASOF join sometimes matches a NULL."""
+    start = chance.getstate()
+    query = QueryGenerator(chance, sources, uses_asof=True).query(operators)
+    chance.setstate(start)
+    return query, QueryGenerator(chance, sources, uses_asof=False).query(operators)
+
+
 class QueryGenerator:
-    def __init__(self, chance: random.Random, sources: Sequence[str]) -> None:
+    def __init__(self, chance: random.Random, sources: Sequence[str], *, uses_asof: bool) -> None:
         self._chance = chance
         self._sources = sources
+        self._uses_asof = uses_asof
 
     def query(self, operators: int) -> str:
         if operators == 0:
@@ -141,11 +167,9 @@ class QueryGenerator:
         return f"SELECT a.* FROM {left} a {kind} JOIN {right} b ON {self._condition()}"
 
     def _asof(self, left: str, right: str) -> str:
-        # DuckDB 1.4's ASOF operator sometimes matches a NULL, so it is no oracle for those.
-        left, right = (f"(FROM {side} t WHERE v IS NOT NULL)" for side in (left, right))
-        joined = f"{left} a ASOF {self._pick('', 'LEFT')} JOIN {right} b"
-        condition = f"a.g = b.g AND a.v {self._pick('>=', '>', '<=')} b.v"
-        return f"SELECT a.k, a.g, b.v, a.w FROM {joined} ON {condition}"
+        kind = self._pick("", "", "LEFT", "LEFT", "RIGHT", "FULL", "SEMI", "ANTI")
+        query, spelled_out = asof_join(left, right, kind, self._pick(">=", ">", "<="))
+        return query if self._uses_asof else spelled_out
 
     def _subquery(self, left: str, right: str) -> str:
         correlated = f"{right} b WHERE {self._condition()}"

@@ -101,9 +101,9 @@ class Twin:
         self.oracle.execute(text)
         self.weir(text)
 
-    def materialize(self, name: str, query: str, options: str = "") -> None:
+    def materialize(self, name: str, query: str, options: str = "", for_oracle: str = "") -> None:
         """The oracle gets an ordinary view, so that later queries can name it."""
-        self.oracle.execute(f"CREATE VIEW {name} AS {query}")
+        self.oracle.execute(f"CREATE VIEW {name} AS {for_oracle or query}")
         self.weir(f"CREATE MATERIALIZED TABLE {name} {options} {ON_DEMAND} AS {query}")
 
     def refresh(self, name: str, how: str = "") -> None:

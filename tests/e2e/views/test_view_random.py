@@ -6,14 +6,12 @@ import shutil
 import pytest
 
 from harness.random_changes import change_some
-from harness.random_queries import DEFINITIONS, TABLES, QueryGenerator
+from harness.random_queries import DEFINITIONS, TABLES, asof_join, draw_query
 
 WAYS = ["INDEXED", "SCANNED", "PARTITION", "FULL", "INCREMENTAL", ""]
 
 
 def create_views(twin, chance, count):
-    # DuckDB 1.4's plan for an ASOF join of few rows can fail with an internal error.
-    twin.oracle.execute("SET asof_loop_join_threshold = 0")
     for definition in DEFINITIONS:
         twin.both(definition)
     for table in TABLES:
@@ -22,8 +20,8 @@ def create_views(twin, chance, count):
     for number in range(count):
         # Only small results feed others, or joins of joins would grow without bound.
         small = [view for view in views if len(twin.expected(f"FROM {view}")) < 12]
-        query = QueryGenerator(chance, tables + small[:2]).query(chance.randint(1, 4))
-        twin.materialize(f"v{number}", query)
+        query, for_oracle = draw_query(chance, tables + small[:2], chance.randint(1, 4))
+        twin.materialize(f"v{number}", query, for_oracle=for_oracle)
         views.append(f"v{number}")
     return views
 
@@ -52,6 +50,20 @@ def test_each_strategy_agrees(twin, seed):
 @pytest.mark.parametrize("seed", range(3, 200))
 def test_more_seeds(twin, seed):
     agree(twin, seed)
+
+
+@pytest.mark.parametrize("kind", ["", "LEFT", "RIGHT", "FULL", "SEMI", "ANTI"])
+def test_each_kind_of_asof_join(twin, kind):
+    for definition in DEFINITIONS:
+        twin.both(definition)
+    chance, bags = random.Random(kind), TABLES[:2]
+    for table in bags:
+        table.insert(twin, chance, 12)
+    query, for_oracle = asof_join("bag", "other", kind, ">")
+    twin.materialize("m", query, for_oracle=for_oracle)
+    for how in WAYS * 2:
+        change_some(twin, bags, chance)
+        refresh_and_check(twin, ["m"], how)
 
 
 def interrupt(twin, how):

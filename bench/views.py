@@ -25,6 +25,7 @@ SHAPES = {
 }
 STRATEGIES = ("INDEXED", "SCANNED", "PARTITION", "FULL")
 ROWS_PER_SHOP = 100
+WARMING_ROUNDS = 2
 
 
 def cpu_seconds(server: Server) -> float:
@@ -38,8 +39,14 @@ def timed(twin: Twin, statement: str) -> Cost:
     return Cost(time.perf_counter() - start_s, cpu_seconds(twin.server) - start_cpu_s)
 
 
-def timed_refresh(twin: Twin, view: str, how: str = "") -> Cost:
-    return timed(twin, f"ALTER MATERIALIZED TABLE {view} REFRESH {how}")
+def timed_refresh(twin: Twin, view: str) -> Cost:
+    return timed(twin, f"ALTER MATERIALIZED TABLE {view} REFRESH")
+
+
+def materialize_suspended(twin: Twin, view: str, query: str, strategy: str = "AUTO") -> None:
+    """With the default freshness, so that the cost model chooses as it would by default."""
+    twin.read(f"CREATE MATERIALIZED TABLE {view} STRATEGY = {strategy} AS {query}")
+    twin.read(f"ALTER MATERIALIZED TABLE {view} SUSPEND")
 
 
 def require_right(twin: Twin, view: str) -> None:
@@ -59,10 +66,7 @@ class Facts:
         twin.read(f"ALTER TABLE {name} FLUSH")
 
     def materialize(self, view: str, shape: str, strategy: str = "AUTO") -> None:
-        """With the default freshness, so that the cost model chooses as it would by default."""
-        query = SHAPES[shape].format(facts=self._name)
-        self._twin.read(f"CREATE MATERIALIZED TABLE {view} STRATEGY = {strategy} AS {query}")
-        self._twin.read(f"ALTER MATERIALIZED TABLE {view} SUSPEND")
+        materialize_suspended(self._twin, view, SHAPES[shape].format(facts=self._name), strategy)
 
     def change(self, rows: int) -> None:
         """The oldest rows go and as many new ones come, half of `rows` each."""
@@ -110,12 +114,12 @@ def view_choice(workload: Workload) -> Iterator[Figure]:
                 table.materialize(f"by_{way}", shape, way)
             for percent in (0.01, 0.1, 1, 10, 100):
                 cpu_s: dict[str, list[float]] = {way: [] for way in ways}
-                for _ in range(2 + workload.runs):
+                for _ in range(WARMING_ROUNDS + workload.runs):
                     table.change(round(rows * percent / 100))
                     for way in ways:
                         cpu_s[way].append(timed_refresh(twin, f"by_{way}").cpu_s)
                         twin.read(f"FROM by_{way} LIMIT 1")
-                warm_s = {way: median(times[2:]) for way, times in cpu_s.items()}
+                warm_s = {way: median(times[WARMING_ROUNDS:]) for way, times in cpu_s.items()}
                 best = min(STRATEGIES, key=warm_s.__getitem__)
                 chosen = twin.last_refresh("by_AUTO")["strategy"]
                 label = f"{shape}, {percent:g}%: {chosen} / {best.lower()}"
@@ -130,27 +134,36 @@ def view_tpch(workload: Workload) -> Iterator[Figure]:
     scale = workload.records / 5_000_000
     yield Figure("scale factor", scale)
     with workload.server() as server, Twin(server) as twin:
-        benchmark = Benchmark(twin, "tpch", scale)
-        ratios, chance = [], random.Random(1)
-        for number, query in benchmark.queries.items():
-            view = benchmark.materialize(number)
-            refresh_s = []
-            for _ in range(1 + workload.runs):
-                for table in benchmark.tables_of(number):
-                    if rows := round(benchmark.count(table) / 3000):
-                        benchmark.change(table, chance, rows)
-                        twin.read(f"FROM {table} LIMIT 1")
-                refresh_s.append(timed_refresh(twin, view, "INDEXED").cpu_s)
-            benchmark.check(number)
+        benchmark, chance = Benchmark(twin, "tpch", scale), random.Random(1)
+        queries = benchmark.queries
+        tables = sorted({table for number in queries for table in benchmark.tables_of(number)})
+        for table in tables:
+            benchmark.load(table)
 
-            # Once the table is gone, it cannot answer the query.
-            twin.read(f"DROP MATERIALIZED TABLE {view}")
-            batch_s = min(timed(twin, query).cpu_s for _ in range(2))
-            warm_s = median(refresh_s[1:])
-            ratios.append(batch_s / warm_s)
-            yield Figure(
-                f"Q{number}, {batch_s * 1e3:.0f} ms / {warm_s * 1e3:.1f} ms", ratios[-1], "x"
-            )
+        # Before there are tables that could answer them, or deleted rows to slow them down.
+        batch_s = {
+            n: min(timed(twin, query).cpu_s for _ in range(2)) for n, query in queries.items()
+        }
+
+        # All at once, since a change that is spread over a table takes far longer than a refresh.
+        for number, query in queries.items():
+            materialize_suspended(twin, f"q{number}", query)
+        refresh_s: dict[int, list[float]] = {number: [] for number in queries}
+        for _ in range(WARMING_ROUNDS + workload.runs):
+            for table in tables:
+                if rows := round(benchmark.count(table) / 3000):
+                    benchmark.change(table, chance, rows)
+                    twin.read(f"FROM {table} LIMIT 1")
+            for number, times in refresh_s.items():
+                times.append(timed_refresh(twin, f"q{number}").cpu_s)
+
+        ratios = []
+        for number, times in refresh_s.items():
+            benchmark.check(number)
+            warm_s = median(times[WARMING_ROUNDS:])
+            ratios.append(batch_s[number] / warm_s)
+            label = f"Q{number}, {batch_s[number] * 1e3:.0f} ms / {warm_s * 1e3:.1f} ms"
+            yield Figure(label, ratios[-1], "x")
         yield Figure("geometric mean", geometric_mean(ratios), "x", at_least=20)
 
 

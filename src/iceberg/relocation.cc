@@ -56,7 +56,7 @@ class Relocator {
 
   void Run() {
     for (const FileInfo& file : files_.ListTree(move_.to)) {
-      if (file.path.ends_with(".avro")) RewriteAvro(file.path);
+      if (file.path.ends_with(".avro") && !HoldsRows(file)) RewriteAvro(file.path);
       if (!file.path.ends_with(".metadata.json")) continue;
       Rewrite(file.path, [&] { return RelocatedMetadata(move_, ReadFile(files_, file.path)); });
     }
@@ -73,6 +73,15 @@ class Relocator {
   }
 
  private:
+  // A table may keep its metadata anywhere. Its lists then show by their schema, and lead to the
+  // rest.
+  bool HoldsRows(const FileInfo& avro) const {
+    if (avro.path.find("/metadata/", move_.to.size()) != std::string::npos) return false;
+    std::string head(std::min<uint64_t>(avro.size, 16_KiB), '\0');
+    files_.OpenForRead(avro.path)->ReadAt(0, head);
+    return head.find(R"("manifest_path")") == std::string::npos;
+  }
+
   std::optional<int64_t> Rewrite(const std::string& path,
                                  const std::function<std::string()>& make) {
     const auto [size, is_new] = sizes_.try_emplace(path);
@@ -189,7 +198,6 @@ class RecordMover {
 };
 
 std::optional<int64_t> Relocator::RewriteAvro(const std::string& path) {
-  if (path.find("/metadata/", move_.to.size()) == std::string::npos) return std::nullopt;  // Rows.
   return Rewrite(path, [&] {
     const std::string bytes = ReadFile(files_, path);
     VerifyAvroChecksum(bytes);  // Or the new file would vouch for the damage.

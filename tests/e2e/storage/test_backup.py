@@ -94,6 +94,8 @@ def test_lake_tables_and_schemas_come_back(start_server, server, tmp_path):
     rows = pyarrow.table({"n": [1, 2, 3]})
     with rest_catalog(server) as catalog:
         table = catalog.create_table("main.theirs", rows.schema)
+        elsewhere = {"write.metadata.path": table.location() + "/manifests"}
+        table.transaction().set_properties(elsewhere).commit_transaction()
         table.append(rows)
         table.manage_snapshots().create_tag(table.current_snapshot().snapshot_id, "first").commit()
         table.delete("n = 2")

@@ -19,6 +19,7 @@ import org.apache.flink.util.ExceptionUtils;
 public final class FlinkSql {
   private final Map<String, TableEnvironment> byMode = new HashMap<>();
   private CloseableIterator<Row> rows = CloseableIterator.empty();
+  private boolean running;
 
   private FlinkSql(Map<String, String> settings) {
     for (String mode : new String[] {"batch", "streaming"}) {
@@ -51,17 +52,20 @@ public final class FlinkSql {
     if (command.equals("take")) {
       take(Long.parseLong(argument));
     } else {
-      rows.close();
+      if (running) rows.close(); // Which cancels the job, and throws if it has ended.
       rows = byMode.get(command).executeSql(argument).collect();
     }
   }
 
   private void take(long count) {
-    for (long taken = 0; taken < count && rows.hasNext(); ++taken) {
+    running = false;
+    for (long taken = 0; taken < count; ++taken) {
+      if (!rows.hasNext()) return;
       Row row = rows.next();
       StringJoiner values = new StringJoiner("\t", "row ", "");
       for (int i = 0; i < row.getArity(); ++i) values.add(String.valueOf(row.getField(i)));
       System.out.println(values);
     }
+    running = true;
   }
 }

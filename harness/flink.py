@@ -16,6 +16,9 @@ ADDRESSES = (
     *("taskmanager.host", "taskmanager.bind-host"),
 )
 
+# Among those that Flink's own launcher gives. Its serializer needs them for a data file's bounds.
+OPENS = [f"--add-opens=java.base/java.{package}=ALL-UNNAMED" for package in ("lang", "nio", "util")]
+
 
 class Flink:
     """Runs one statement at a time. Values come back as Java prints them."""
@@ -57,7 +60,7 @@ def session(server: Server, scratch: Path) -> Iterator[Flink]:
         "restart-strategy.type": "none",
     }
     java = Java.of("flink", Path(__file__).with_name("FlinkSql.java"))
-    java = java.with_options(*QUICK_START, "-Xmx1g", f"-Djava.io.tmpdir={scratch}")
+    java = java.with_options(*QUICK_START, *OPENS, "-Xmx1g", f"-Djava.io.tmpdir={scratch}")
     command = java.command("FlinkSql", *(f"{key}={value}" for key, value in settings.items()))
     pipe = subprocess.PIPE
     with (

@@ -140,11 +140,13 @@ Response CreateTable(const Call& call) {
   EngineCatalog& engines = call.state.engines;
   const auto create = [&] {
     const bool placed = iceberg::FindMember(body, "location") != nullptr;
-    const iceberg::TableChange creation =
-        iceberg::CreationOf(body, Uuid::Random(),
-                            placed ? iceberg::TextAt(body, "location") : engines.NewLocation(name));
-    return iceberg::FlagAt(body, "stage-create") ? engines.Stage(name, creation)
-                                                 : engines.Commit({{name, creation}}).front();
+    const std::string location =
+        placed ? iceberg::TextAt(body, "location") : engines.NewLocation(name);
+    std::vector<EngineCatalog::NamedChange> changes;
+    changes.push_back({name, iceberg::CreationOf(body, Uuid::Random(), location)});
+    if (iceberg::FlagAt(body, "stage-create")) return engines.Stage(name, changes.front().change);
+    const std::vector<EngineCatalog::Loaded> created = engines.Commit(changes);
+    return created.front();
   };
   return DescribeTable(Checked([&] { RequireFreeName(call, name); }, create));
 }

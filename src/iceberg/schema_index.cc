@@ -93,7 +93,7 @@ SchemaIndex::SchemaIndex(const json& schema, int format_version) : format_versio
   }
   AddStruct(schema, "", false);
   for (const int64_t id : LongsAt(schema, "identifier-field-ids")) {
-    if (id > 0 && id <= highest_id() && fields_.contains(static_cast<int32_t>(id))) continue;
+    if (id >= 0 && id <= highest_id() && fields_.contains(static_cast<int32_t>(id))) continue;
     throw Error(ErrorKind::kInvalid, "the identifier field {} is not in the schema", id);
   }
 }

@@ -17,15 +17,15 @@ using testing::HasSubstr;
 using testing::StartsWith;
 
 const json kCreateRequest = R"json({
-  "schema": {"type": "struct", "identifier-field-ids": [70], "fields": [
+  "schema": {"type": "struct", "identifier-field-ids": [0], "fields": [
     {"id": 50, "name": "tags", "required": false, "type": {"type": "map", "key-id": 9,
      "key": "string", "value-id": 8, "value-required": true, "value": {"type": "list",
      "element-id": 7, "element-required": true, "element": "decimal(9, 2)"}}},
-    {"id": 70, "name": "id", "required": true, "type": "long", "doc": "the key"}]},
+    {"id": 0, "name": "id", "required": true, "type": "long", "doc": "the key"}]},
   "partition-spec": {"fields": [
-    {"source-id": 70, "field-id": 1234, "name": "b", "transform": "bucket[4]"}]},
+    {"source-id": 0, "field-id": 1234, "name": "b", "transform": "bucket[4]"}]},
   "write-order": {"order-id": 9, "fields": [
-    {"source-id": 70, "transform": "identity", "direction": "desc", "null-order": "nulls-last"}]}
+    {"source-id": 0, "transform": "identity", "direction": "desc", "null-order": "nulls-last"}]}
 })json"_json;
 
 json AddSnapshotUpdate(int64_t id, int64_t millis = 1000) {

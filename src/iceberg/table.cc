@@ -171,6 +171,10 @@ Table Table::Commit(FileSystem& files, Timestamp now, const Update& update) cons
   }
   metadata.last_updated = std::max(metadata.last_updated, FromMillis(ToMillis(now)));
   for (const auto& [key, value] : update.properties) metadata.properties[key] = value;
+
+  // Engines delete what they take for orphans without asking the catalog, and the location also
+  // holds the side tables.
+  metadata.properties["gc.enabled"] = "false";
   if (update.schema) metadata.SetSchema(update.schema);
   if (update.partition_specs) metadata.partition_specs = *update.partition_specs;
   if (update.sort_order) metadata.SetSortOrder(*update.sort_order);

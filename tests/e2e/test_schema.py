@@ -265,10 +265,10 @@ def test_avro_records_replay_through_every_change(shared_server, name):
     alter("FLUSH", "SET (format = 'avro')", "REPARSE", "FLUSH")
     alter("RENAME id TO n", "DROP a", "ALTER b TYPE DOUBLE")
     kafka.produce(shared_server, name, sent[1:2])
-    alter("FLUSH", "ALTER n TYPE DECIMAL(12,2)", "OPTIMIZE")
+    alter("FLUSH", "ALTER n TYPE VARCHAR", "OPTIMIZE")
     kafka.produce(shared_server, name, sent[2:])
     shared_server.restart(kill=True)
-    rows = [(1, 0.5), (2, 1.5), (3, 2.5)]
+    rows = [("1", 0.5), ("2", 1.5), ("3", 2.5)]
     assert sql.query(shared_server, f"FROM {name} ORDER BY 1") == rows
     alter("ADD a VARCHAR", "REPARSE")
     assert sql.query(shared_server, f"SELECT a FROM {name} ORDER BY n") == [("x",), ("y",), ("z",)]

@@ -7,6 +7,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from bench.engines import engines
 from bench.figures import Figure, describe_machine
 from bench.footprint import footprint
 from bench.formats import formats
@@ -46,6 +47,7 @@ BENCHMARKS: dict[str, Callable[[Workload], Iterator[Figure]]] = {
         optimizing,
         upkeep,
         tpch,
+        engines,
         view_scaling,
         view_choice,
         view_tpch,

@@ -215,7 +215,7 @@ TEST_F(IcebergTable, RefusesMetadataThatItWouldNotCarryForward) {
   expect_refused("format-version");
   edit(R"("refs":{)", R"("refs":{"v1":{"type":"tag","snapshot-id":1},)");
   expect_refused("refs");
-  edit(R"("spec-id":0})", R"("spec-id":0},{"fields":[],"spec-id":1})");
+  edit(R"("spec-id":0})", R"("spec-id":0,"unknown":1})");
   expect_refused("partition-specs");
   edit("__offset", "renamed");
   expect_refused("schemas");

@@ -5,4 +5,5 @@ weir_test(table
           sorter_test.cc
           lake_test.cc
           lake_engine.cc
+          upkeep_test.cc
   LINKS weir_table)

@@ -86,11 +86,10 @@ def file_count(server: Server) -> int:
 
 def leave_queue(server: Server) -> None:
     sql.query(server, f"ALTER TABLE {TOPIC} SET (queue_retention = '1 millisecond')")
-    sorted_rows = work_done(server, "rows_sorted")
 
     def is_clustered() -> bool:
         sql.query(server, f"ALTER TABLE {TOPIC} OPTIMIZE")
-        return bool(work_done(server, "rows_sorted") > sorted_rows)
+        return not sql.scalar(server, f"SELECT count(__residual) FROM {TOPIC}")
 
     wait_until(is_clustered, "the records to leave the queue", timeout_s=600)
 

@@ -12,7 +12,8 @@ import requests
 from harness.java import QUICK_START, TIMEOUT_S, Daemon, write_properties
 from harness.server import Server
 
-type Query = Callable[[str], list[tuple[Any, ...]]]
+type Rows = list[tuple[Any, ...]]
+type Query = Callable[[str], Rows]
 
 # The environment of tests/engines.yml, which brings the Java that its Trino needs.
 ENVIRONMENT = os.environ.get("WEIR_ENGINES")
@@ -54,18 +55,23 @@ def session(server: Server, scratch: Path) -> Iterator[Query]:
     ]
     with Daemon(command, scratch / "trino.log") as trino:
         trino.wait_until(lambda: "SERVER STARTED" in trino.log(), "Trino to start")
-        yield lambda query: _run(url, query)
+
+        # The node announces itself some time after it has started.
+        yield lambda query: trino.wait_until(lambda: _run(url, query), "a node to run it")[0]
 
 
-def _run(url: str, query: str) -> list[tuple[Any, ...]]:
+def _run(url: str, query: str) -> tuple[Rows] | None:
+    """None while there is no node."""
     headers = {"X-Trino-User": "weir", "X-Trino-Catalog": "weir", "X-Trino-Schema": "main"}
     page = requests.post(f"{url}/v1/statement", query.encode(), headers=headers, timeout=TIMEOUT_S)
-    rows: list[tuple[Any, ...]] = []
+    rows: Rows = []
     while True:
         result = page.json()
         if "error" in result:
+            if result["error"]["errorName"] == "NO_NODES_AVAILABLE":
+                return None
             raise RuntimeError(f"{query}: {result['error']['message']}")
         rows += map(tuple, result.get("data", []))
         if "nextUri" not in result:
-            return rows
+            return (rows,)
         page = requests.get(result["nextUri"], headers=headers, timeout=TIMEOUT_S)

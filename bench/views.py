@@ -27,6 +27,9 @@ STRATEGIES = ("INDEXED", "SCANNED", "PARTITION", "FULL")
 ROWS_PER_SHOP = 100
 WARMING_ROUNDS = 2
 
+# State is saved each minute, so a run this long includes a save.
+SECONDS_WITH_A_SAVE = 70
+
 
 def cpu_seconds(server: Server) -> float:
     """From the clock that clock_getcpuclockid() names, since psutil's counts only ticks."""
@@ -191,6 +194,9 @@ def view_staleness(workload: Workload) -> Iterator[Figure]:
         "third": "SELECT sum(n * users) AS clicks, max(newest) AS newest FROM second",
     }
     yield Figure("load offered", rate, "records/s")
+    has_save = workload.seconds >= SECONDS_WITH_A_SAVE
+    hint = "with a save of state" if has_save else f"a save needs --seconds {SECONDS_WITH_A_SAVE}"
+    yield Figure(f"each run ({hint})", workload.seconds, "s")
     for freshness_ms in (1000, 100):
         with workload.server() as server, Twin(server) as twin:
             with spawn_weir("datagen", "--rate", str(rate), *to_topic(server)):
@@ -204,3 +210,4 @@ def view_staleness(workload: Workload) -> Iterator[Figure]:
             label = f"freshness {freshness_ms} ms"
             yield Figure(f"{label}, p50", percentile(samples, 50), "ms")
             yield Figure(f"{label}, p99", percentile(samples, 99), "ms", at_most=freshness_ms)
+            yield Figure(f"{label}, worst", max(samples), "ms")

@@ -51,7 +51,7 @@ table::TableDefinition WithColumns(table::TableDefinition table, std::vector<Fie
   for (iceberg::PartitionField& field : table.partition_by) {
     const Field& was = *std::ranges::find(old->columns(), field.source, &Field::id);
     const auto now = std::ranges::find(table.declared->columns(), was.name, &Field::name);
-    if (now == table.declared->columns().end() || now->type != was.type) {
+    if (now == table.declared->columns().end() || !CanPartition(field, now->type)) {
       throw sql::Failure(sql::kUndefinedColumn,
                          "{} is partitioned by {}, so its query must give that column as {}; or "
                          "use CREATE OR REPLACE",

@@ -144,7 +144,8 @@ std::string Progress::Serialize() const {
                        {"version", version.value()},
                        {"time_us", ToMicros(time)},
                        {"inputs", versions},
-                       {"mark", mark}};
+                       {"mark", mark},
+                       {"columns", columns}};
   return stored.dump();
 }
 
@@ -153,7 +154,8 @@ Progress Progress::Parse(std::string_view text) {
     Progress progress{.revision = Revision(stored.at("revision").get<int64_t>()),
                       .version = Version(stored.at("version").get<int64_t>()),
                       .time = FromMicros(stored.at("time_us").get<int64_t>()),
-                      .mark = stored.at("mark")};
+                      .mark = stored.at("mark"),
+                      .columns = stored.value("columns", "")};
     for (const json& input : stored.at("inputs")) {
       progress.inputs[TableId(input.at(0).get<int64_t>())] = Version(input.at(1).get<int64_t>());
     }

@@ -76,6 +76,9 @@ struct Progress {
 
   std::string mark;  // See RefreshReport.
 
+  // A digest of the ids, names and types of the columns that were read. Format 2 has none.
+  std::string columns;
+
   std::string Serialize() const;
   static Progress Parse(std::string_view text);
 };

@@ -4,9 +4,11 @@
 #include <set>
 
 #include "base/text.h"
+#include "iceberg/transform.h"
 #include "table/fixed_columns.h"
 #include "table/pinned_fields.h"
 #include "table/table.h"
+#include "views/engine/hidden_input.h"
 
 namespace weir::views {
 namespace {
@@ -48,7 +50,24 @@ std::optional<std::string> FindLostColumn(const Outline& before, const Outline& 
   return std::nullopt;
 }
 
+// `columns` are the table's, by position.
+std::optional<std::string> FindLostPartition(const table::TableDefinition& table,
+                                             const std::vector<Field>& columns) {
+  const std::vector<Field>& declared = table.declared->columns();
+  for (size_t i = 0; i < std::min(declared.size(), columns.size()); ++i) {
+    const auto is_lost = [&](const iceberg::PartitionField& field) {
+      return field.source == declared[i].id && !CanPartition(field, columns[i].type);
+    };
+    if (std::ranges::any_of(table.partition_by, is_lost)) return declared[i].name;
+  }
+  return std::nullopt;
+}
+
 }  // namespace
+
+bool CanPartition(const iceberg::PartitionField& field, const Type& type) {
+  return iceberg::Transform::Parse(field.transform).Accepts(type);
+}
 
 void PinColumns(table::Transaction& transaction, TableId reader, const Outline& outline) {
   for (const table::TablePtr& table : transaction.definitions()->Tables()) {
@@ -57,6 +76,14 @@ void PinColumns(table::Transaction& transaction, TableId reader, const Outline& 
     transaction.AlterTable(table, [reader, fields = std::move(fields)](table::TableDefinition& of) {
       table::PinFields(of, reader, fields);
     });
+  }
+}
+
+void RequireSameNames(const Definition& definition, const Outline& outline) {
+  std::vector<TableName> names = outline.views;
+  for (const table::TablePtr& table : outline.tables) names.push_back(table->name());
+  for (const TableName& name : names) {
+    if (!definition.Reads(name)) throw HidesInput(name);
   }
 }
 
@@ -78,6 +105,9 @@ std::optional<std::string> FindBreakage(Context& context, const View& view,
   }
   if (const auto lost = FindLostColumn(before, after)) return fmt::format("it reads {}", *lost);
   if (!HaveSameNames(before.columns, after.columns)) return "its columns would change";
+  if (const auto lost = FindLostPartition(*view.table()->definition(), after.columns)) {
+    return fmt::format("it could no longer be partitioned by {}", *lost);
+  }
   return std::nullopt;
 }
 

@@ -18,4 +18,11 @@ void PinColumns(table::Transaction& transaction, TableId reader, const Outline& 
 std::optional<std::string> FindBreakage(Context& context, const View& view,
                                         table::Transaction& trial);
 
+// Whether the field can go on dividing rows once its column has this type.
+bool CanPartition(const iceberg::PartitionField& field, const Type& type);
+
+// Throws if a name in the query has come to mean something else, which was created later in an
+// earlier schema of its search path.
+void RequireSameNames(const Definition& definition, const Outline& outline);
+
 }  // namespace weir::views

@@ -6,6 +6,8 @@
 #include "sql/errors.h"
 #include "sql/names.h"
 #include "table/table.h"
+#include "views/calls.h"
+#include "views/engine/cost_model.h"
 #include "views/reports.h"
 
 namespace weir::views {
@@ -156,6 +158,11 @@ class Runner {
   }
 
   bool Run(const Blueprint& blueprint) {
+    if (ReadsVariable(context_, blueprint.query)) {
+      throw sql::Failure(sql::kFeatureNotSupported,
+                         "a materialized table cannot call getvariable(), since a variable belongs "
+                         "to one session; write its value in the query, or keep it in a table");
+    }
     const auto build = std::make_shared<Build>(context_, blueprint);
     const Definition& definition = build->view()->definition();
     const TableName& name = build->view()->table()->name();
@@ -166,12 +173,19 @@ class Runner {
       for (const std::shared_ptr<View>& reader : readers) build->RequireSuits(*reader);
     }
     if (!scheduler_.Run(build, cancelled_)) return false;
-    if (!definition.obstacle.empty()) {
-      session_.Notify(
-          fmt::format("{} is not incremental: each refresh will recompute it in full, because {}",
-                      name, definition.obstacle));
+    if (const std::string why = WhyNotIncremental(*build->view()); !why.empty()) {
+      session_.Notify(fmt::format(
+          "{} is not incremental: each refresh will recompute it in full, because {}", name, why));
     }
     return true;
+  }
+
+  // By its query, or by what its refreshes have met. Empty if it is.
+  std::string WhyNotIncremental(const View& view) const {
+    if (!view.definition().obstacle.empty()) return view.definition().obstacle;
+    const std::vector<RefreshRecord> refreshes = context_.log.Of(view.table()->id());
+    if (refreshes.empty() || !refreshes.back().reason.starts_with(engine::kNoChoice)) return "";
+    return refreshes.back().reason.substr(engine::kNoChoice.size());
   }
 
   Context& context_;

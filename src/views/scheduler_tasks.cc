@@ -138,7 +138,8 @@ bool Scheduler::Rebuild(Task& task) {
 
   Lock lock(mutex_);
   const bool has_same_inputs =
-      std::ranges::is_permutation(graph_.Resolve(build.view()->definition()), task.inputs);
+      std::ranges::is_permutation(graph_.Resolve(build.view()->definition()), task.inputs) &&
+      build.view()->definition().views == task.view->definition().views;
   if (!has_same_inputs || task.IsObsolete() || task.node->building) return false;
   const NodePtr node = graph_.BeginBuild(build.view());
   lock.unlock();

@@ -12,6 +12,8 @@
 #include "sql/duck/internal_connection.h"
 #include "sql/duck/scan.h"
 #include "table/table.h"
+#include "views/calls.h"
+#include "views/dependence.h"
 #include "views/engine/frozen_columns.h"
 #include "views/plan_shape.h"
 
@@ -47,10 +49,16 @@ Plan& BelowModifiers(Plan& plan) {
   return modifies ? BelowModifiers(plan->children[0]) : plan;
 }
 
+// Whether its rows may come in the order of an ORDER BY within it, which a table does not keep.
+bool CarriesOrder(const Plan& plan) {
+  if (plan->type == LOGICAL_AGGREGATE_AND_GROUP_BY) return false;
+  return plan->type == LOGICAL_ORDER_BY || std::ranges::any_of(plan->children, CarriesOrder);
+}
+
 // The projection whose rows a table of that shape can stand for, or null.
 Plan* FindMatch(Plan& plan, const PlanShape& shape) {
   if (Plan& rows = BelowModifiers(plan); rows->type == LOGICAL_PROJECTION) {
-    if (PlanShape::Of(*plan) == shape) return &rows;
+    if (!CarriesOrder(rows) && PlanShape::Of(*plan) == shape) return &rows;
   }
   for (Plan& child : plan->children) {
     if (Plan* match = FindMatch(child, shape)) return match;
@@ -143,7 +151,9 @@ class Shortcuts {
 
   std::shared_ptr<const PlanShape> Bind(const View& view) const {
     const ViewQuery& query = view.definition().query;
+    if (DependsOnSession(context_, query)) return nullptr;
     table::Transaction transaction(context_.store);
+    RequireSameNames(view.definition(), OutlineQuery(context_.engine, transaction, query));
     sql::duck::InternalConnection connection(context_.engine, query.search_path, query.time_zone);
     const sql::duck::InternalConnection::Statement statement(connection, transaction);
     sql::duck::Scope::Of(connection.context()).column_counts =

@@ -1,5 +1,9 @@
 #include "views/view.h"
 
+#define XXH_INLINE_ALL
+
+#include <arrow/vendored/xxhash.h>
+
 #include <algorithm>
 #include <ctime>
 
@@ -7,6 +11,7 @@
 #include "sql/errors.h"
 #include "table/table.h"
 #include "table/transaction.h"
+#include "views/dependence.h"
 
 namespace weir::views {
 namespace {
@@ -35,6 +40,31 @@ bool HasSameInputs(const Progress& progress, const Moment& moment) {
   });
 }
 
+std::string DigestOfColumnsRead(const Outline& outline) {
+  std::string text;
+  for (const auto& read : outline.columns_read) {
+    VisitFields(read.second, [&](const Field& field) {
+      text +=
+          fmt::format("{} {} {} {}\n", read.first, field.id.value(), field.name, ToSql(field.type));
+    });
+  }
+  return fmt::format("{:016x}", XXH3_64bits(text.data(), text.size()));
+}
+
+// Only an engine can take a column away from under a query, since Weir refuses to.
+Outline OutlineAgain(Context& context, const View& view) {
+  table::Transaction reader(context.store);
+  try {
+    return OutlineQuery(context.engine, reader, view.definition().query);
+  } catch (const Error& error) {
+    const sql::SqlError cause = sql::ToSqlError(error);
+    throw sql::SqlError(cause.kind(), cause.sqlstate(),
+                        fmt::format("{}\nIf a column that it reads was dropped or replaced, run "
+                                    "ALTER MATERIALIZED TABLE {} AS ...",
+                                    cause.what(), view.table()->name()));
+  }
+}
+
 }  // namespace
 
 std::string StateName(Revision revision) { return fmt::format("{}{}", kStateNames, revision); }
@@ -48,6 +78,7 @@ View::View(Context& context, table::TablePtr table, Definition definition)
     Progress progress = Progress::Parse(*stored);
     if (progress.revision == definition_.revision) progress_ = std::move(progress);
   }
+  checked_columns_ = progress_.columns;
   HoldHistory();
 }
 
@@ -83,7 +114,8 @@ void View::Refresh(const Target& target, const Order& order, table::Transaction&
   };
   try {
     RefreshReport report = Compute(target, order, transaction);
-    Progress next{definition_.revision, target.version, target.moment.now, {}, report.mark};
+    Progress next{definition_.revision, target.version,  target.moment.now, {},
+                  report.mark,          checked_columns_};
     for (const auto& [id, pin] : target.moment.pins) next.inputs[id] = pin.version();
     transaction.Add(table::StateEntry(ProgressKey(table_->id()), next.Serialize()));
     record.committed = transaction.Commit();
@@ -133,15 +165,15 @@ void View::RequireSameTypes(const Moment& moment) {
     if (input != nullptr) schemas.push_back(input->CurrentLayout(table::Side::kRows).schema);
   }
   if (schemas == checked_schemas_) return;
-  table::Transaction reader(context_.store);
-  Outline outline = OutlineQuery(context_.engine, reader, definition_.query);
-  if (!Holds(outline.columns) ||
-      (!checked_schemas_.empty() && outline.columns_read != checked_columns_)) {
+  const Outline outline = OutlineAgain(context_, *this);
+  RequireSameNames(definition_, outline);
+  std::string columns = DigestOfColumnsRead(outline);
+  if (!Holds(outline.columns) || (!checked_columns_.empty() && columns != checked_columns_)) {
     throw Error(ErrorKind::kConflict,
                 "{} must be recomputed, since a column that it reads has changed", table_->name());
   }
   checked_schemas_ = std::move(schemas);
-  checked_columns_ = std::move(outline.columns_read);
+  checked_columns_ = std::move(columns);
 }
 
 bool View::Holds(const std::vector<Field>& columns) const {
@@ -162,6 +194,13 @@ Target View::CurrentTarget() const {
 // With no mark and no state, a second dataflow can rest on nothing that the first has done.
 std::vector<Difference> View::Check(const std::atomic<bool>& cancelled) {
   const std::scoped_lock turn(turn_);
+  for (const auto& [id, version] : progress().inputs) {
+    if (context_.store.definitions()->FindTable(id) != nullptr) continue;
+    throw Error(ErrorKind::kInvalid,
+                "{} reflects an input that has since been replaced; REFRESH it, and then check it",
+                table_->name());
+  }
+  RequireSameNames(definition_, OutlineAgain(context_, *this));
   Dataflow batch = OpenDataflow(context_, definition_, StateName(definition_.revision) + "/check");
   const std::shared_ptr<void> tidy(nullptr, [&](void*) { batch.DropState(); });
   Differences differences(table_, context_.store.PinLatest());

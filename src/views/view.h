@@ -96,7 +96,7 @@ class View {
   Dataflow dataflow_;
   std::vector<std::shared_ptr<void>> holds_;
   std::vector<SchemaPtr> checked_schemas_;
-  std::map<TableId, std::vector<Field>> checked_columns_;
+  std::string checked_columns_;  // As in Progress.
   std::atomic<int64_t> rows_read_ = 0;
 
   mutable std::mutex progress_mutex_;

@@ -1,5 +1,6 @@
 #include "views/engine/binding.h"
 
+#include <duckdb/function/function_binder.hpp>
 #include <duckdb/function/lambda_functions.hpp>
 #include <duckdb/optimizer/cte_filter_pusher.hpp>
 #include <duckdb/optimizer/cte_inlining.hpp>
@@ -71,6 +72,23 @@ void VisitExpressions(LogicalOperator& plan, const std::function<void(Expression
   });
 }
 
+// These two keep the time at which they were bound, so they become casts of now().
+void RewriteLocalClock(ClientContext& context, ExpressionPtr& expression) {
+  duckdb::ExpressionIterator::EnumerateChildren(
+      *expression, [&](ExpressionPtr& child) { RewriteLocalClock(context, child); });
+  if (!IsClockCall(*expression)) return;
+  const std::string& name = expression->Cast<BoundFunctionExpression>().function.name;
+  if (name != "current_localtime" && name != "current_localtimestamp") return;
+  duckdb::ErrorData error;
+  ExpressionPtr time =
+      duckdb::FunctionBinder(context).BindScalarFunction(DEFAULT_SCHEMA, "now", {}, error);
+  if (time == nullptr) error.Throw();
+  for (const LogicalType& type : {LogicalType(LogicalType::TIMESTAMP), expression->return_type}) {
+    time = duckdb::BoundCastExpression::AddCastToType(context, std::move(time), type);
+  }
+  expression = std::move(time);
+}
+
 void ShieldClock(ExpressionPtr& expression) {
   if (IsClockCall(*expression)) {
     expression = make_uniq<ClockCall>(expression->Cast<BoundFunctionExpression>());
@@ -137,6 +155,12 @@ void InspectScan(const sql::duck::Origin& origin, BoundQuery& query) {
     return feed.table == origin.table && feed.is_log == is_log;
   };
   if (std::ranges::none_of(query.feeds, is_same)) query.feeds.push_back({origin.table, is_log});
+}
+
+// A system view or a listing of the catalog. Like the clock, it changes with no write to an input.
+bool IsReport(const LogicalGet& get) {
+  const std::string& name = get.function.name;
+  return get.GetTable() != nullptr || name.starts_with("duckdb_") || name.starts_with("pragma_");
 }
 
 BoundQuery BindAt(ClientContext& context, const duckdb::SQLStatement& statement, Timestamp now) {
@@ -223,7 +247,11 @@ BoundQuery BindQuery(ClientContext& context, const ViewQuery& view) {
   VisitExpressions(*query.plan,
                    [&](ExpressionPtr& root) { InspectExpression(*root, false, outline); });
   VisitGets(*query.plan, [&](const LogicalGet& get) {
-    if (const sql::duck::Origin* origin = sql::duck::OriginOf(get)) InspectScan(*origin, query);
+    if (const sql::duck::Origin* origin = sql::duck::OriginOf(get)) {
+      InspectScan(*origin, query);
+    } else {
+      outline.uses_now |= IsReport(get);
+    }
   });
   outline.frozen = view.frozen.empty() ? FreezeColumns(outline.tables) : view.frozen;
   return query;
@@ -243,6 +271,7 @@ void Optimize(BoundQuery& query, const RowCounts& sizes) {
   });
 
   duckdb::Optimizer optimizer(*query.binder, context);
+  VisitExpressions(*plan, [&](ExpressionPtr& root) { RewriteLocalClock(context, root); });
   VisitExpressions(*plan, ShieldClock);
   optimizer.rewriter.VisitOperator(*plan);
   plan = duckdb::CTEInlining(optimizer).Optimize(std::move(plan));

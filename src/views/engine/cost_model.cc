@@ -88,18 +88,16 @@ void CostModel::NoteRefresh(Timestamp now, std::chrono::microseconds freshness) 
 
 bool CostModel::IsFrequent() const { return horizon_ >= 2; }
 
-Choice CostModel::Choose(const Situation& situation, bool incremental_only) const {
+Choice CostModel::Choose(const Situation& situation) const {
   const Micros build = situation.has_state ? Micros() : Estimate(Work::kBuild, situation);
   std::vector<std::pair<Micros, Strategy>> costs = {
       {Estimate(Work::kIndexed, situation) + (build / horizon_), Strategy::kIndexed}};
   if (situation.continues && situation.operators_with_state() > 0) {
     costs.emplace_back(Estimate(Work::kScanned, situation), Strategy::kScanned);
   }
-  if (!incremental_only) {
-    costs.emplace_back(Estimate(Work::kFull, situation), Strategy::kFull);
-    if (situation.has_partitions) {
-      costs.emplace_back(Estimate(Work::kPartition, situation), Strategy::kPartition);
-    }
+  costs.emplace_back(Estimate(Work::kFull, situation), Strategy::kFull);
+  if (situation.has_partitions) {
+    costs.emplace_back(Estimate(Work::kPartition, situation), Strategy::kPartition);
   }
   std::ranges::sort(costs, {}, [&](const auto& cost) {
     const bool keeps_up = situation.has_state && cost.second == Strategy::kIndexed;
@@ -107,7 +105,7 @@ Choice CostModel::Choose(const Situation& situation, bool incremental_only) cons
   });
 
   // State that is used once is never worth building.
-  if (!situation.has_state && !IsFrequent() && costs.size() > 1) {
+  if (!situation.has_state && !IsFrequent()) {
     std::erase_if(costs, [](const auto& cost) { return cost.second == Strategy::kIndexed; });
   }
   std::vector<std::string> texts;

@@ -5,6 +5,7 @@
 #include <chrono>
 #include <cstdint>
 #include <string>
+#include <string_view>
 
 #include "base/clock.h"
 #include "views/engine/dataflow.h"
@@ -39,6 +40,9 @@ struct Choice {
   std::string reason;
 };
 
+// Starts the reason for a full refresh that the rows force on a query which has no obstacle.
+inline constexpr std::string_view kNoChoice = "no other strategy serves, because ";
+
 class CostModel {
  public:
   using Micros = std::chrono::duration<double, std::micro>;
@@ -52,7 +56,7 @@ class CostModel {
   // Whether state would be used often enough to be worth its room.
   bool IsFrequent() const;
 
-  Choice Choose(const Situation& situation, bool incremental_only) const;
+  Choice Choose(const Situation& situation) const;
 
  private:
   // Sums in which earlier runs count for less.

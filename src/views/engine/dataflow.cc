@@ -3,6 +3,7 @@
 #include "sql/duck/failures.h"
 #include "sql/duck/internal_connection.h"
 #include "table/table.h"
+#include "views/engine/hidden_input.h"
 #include "views/engine/refresh.h"
 
 namespace weir::views {
@@ -79,7 +80,13 @@ class Dataflow::Impl {
   }
 
   Explanation Explain() {
-    if (plan_) return plan_->Explain(experience_.largest_keys);
+    if (plan_) {
+      Explanation explanation = plan_->Explain(experience_.largest_keys);
+      if (!experience_.trouble.empty()) {
+        explanation.advice.push_back("each refresh is full, because " + experience_.trouble);
+      }
+      return explanation;
+    }
     const std::optional<Mark>& mark = state.mark();
     return InStatement(
         {}, [&] { return MakePlan(mark ? mark->planned_sizes : RowCounts()).Explain({}); });
@@ -101,9 +108,18 @@ class Dataflow::Impl {
     return {connection_.context(), query_, std::move(sizes), options_.fast_paths};
   }
 
+  void Replan(RowCounts sizes) {
+    Plan plan = MakePlan(std::move(sizes));
+    if (!first_outline_) first_outline_ = plan.outline;
+    if (const auto name = engine::FindNewInput(*first_outline_, plan.outline)) {
+      throw HidesInput(*name);
+    }
+    plan_ = std::move(plan);
+  }
+
   RefreshReport Run(const RefreshRequest& request, const ChangeSink& sink) {
     std::optional<Mark> last = Mark::Parse(request.mark);
-    if (!plan_) plan_.emplace(MakePlan(last ? last->planned_sizes : SizesAt(request.to)));
+    if (!plan_) Replan(last ? last->planned_sizes : SizesAt(request.to));
     for (const table::TablePtr& table : plan_->outline.tables) {
       if (!request.to.pins.contains(table->id())) {
         throw Error(ErrorKind::kConflict, "the query now reads {}, which it did not",
@@ -119,7 +135,7 @@ class Dataflow::Impl {
     CountRows(request, changes);
     if (!request.incremental_only && (!request.strategy || request.strategy == Strategy::kFull) &&
         plan_->feeds.size() > 2 && HasOutgrown(*plan_, sizes_)) {
-      plan_ = MakePlan(sizes_);
+      Replan(sizes_);
       experience_.largest_keys.clear();
     }
     int64_t input_rows = 0;
@@ -169,6 +185,7 @@ class Dataflow::Impl {
   const DataflowOptions options_;
   InternalConnection connection_;
   std::optional<Plan> plan_;
+  std::optional<Outline> first_outline_;
   Experience experience_;
 
   RowCounts sizes_;

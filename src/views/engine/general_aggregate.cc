@@ -92,10 +92,10 @@ class GeneralAggregate final : public GeneralRule {
   }
 
   std::string Advise() const override {
-    if (!grouping_.keys.empty()) return "";
-    return "this aggregate cannot take a row out again and has no GROUP BY, so any change reads "
-           "all "
-           "of its rows";
+    return fmt::format("this aggregate cannot take a row out again{}, which must fit in memory",
+                       grouping_.keys.empty()
+                           ? " and has no GROUP BY, so any change reads all of its rows"
+                           : ", so a change reads all rows of its group");
   }
 
   std::vector<InputColumn> SourcesOf(idx_t column) const override {

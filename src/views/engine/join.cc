@@ -99,10 +99,10 @@ class Join final : public JoinBase {
     const table::TablePtr table = TableUnder(*inputs[kLeft]);
     const bool joins_itself = table != nullptr && table == TableUnder(*inputs[kRight]);
     const bool has_keys = !KeyOf(kLeft)->empty();
-    if (has_keys && !joins_itself) return "";
+    if (has_keys && !joins_itself && !condition_) return "";
     return fmt::format(
-        "this is an unbounded {}: each changed row meets all rows of {}; add an equality, such as "
-        "on a time bucket",
+        "{} {}: each changed row meets all rows of {}; add an equality, such as on a time bucket",
+        condition_ ? "only equalities narrow the search of this" : "this is an unbounded",
         joins_itself ? "self-join" : "join", has_keys ? "its key" : "the other side");
   }
 

@@ -121,12 +121,14 @@ Explanation Plan::Explain(const std::map<int, int64_t>& largest_keys) const {
   Print(*root, 0, printed, explanation.plan);
   explanation.plan.pop_back();
   for (const Operator* rows : operators) {
-    std::string advice = rows->Advise();
+    const auto advise = [&](const std::string& advice) {
+      if (!advice.empty()) explanation.advice.push_back(fmt::format("[{}] {}", rows->id, advice));
+    };
+    advise(rows->Advise());
     const auto largest = largest_keys.find(rows->id);
-    if (advice.empty() && largest != largest_keys.end() && largest->second > kSkewedKeyRows) {
-      advice = fmt::format("a key is skewed: one change to it has read {} rows", largest->second);
+    if (largest != largest_keys.end() && largest->second > kSkewedKeyRows) {
+      advise(fmt::format("a key is skewed: one change to it has read {} rows", largest->second));
     }
-    if (!advice.empty()) explanation.advice.push_back(fmt::format("[{}] {}", rows->id, advice));
   }
   return explanation;
 }

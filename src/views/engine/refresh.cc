@@ -9,6 +9,7 @@
 #include "table/store.h"
 #include "table/table.h"
 #include "views/engine/general_rule.h"
+#include "views/engine/hidden_input.h"
 #include "views/engine/linear.h"
 
 namespace weir::views::engine {
@@ -52,6 +53,10 @@ bool IsAt(const std::optional<Mark>& mark, const Mark& other) {
          mark->position.now == other.position.now;
 }
 
+Choice FullBecause(const std::string& trouble) {
+  return {Strategy::kFull, std::string(kNoChoice) + trouble};
+}
+
 void ThrowIfFailed(duckdb::BaseQueryResult& result) {
   if (result.HasError()) throw sql::duck::ToSqlError(result.GetErrorObject());
 }
@@ -63,6 +68,18 @@ bool HasHistory(const Plan& plan, const Position& position) {
     const auto version = position.versions.find(table->id());
     return version != position.versions.end() && table->history_start() <= version->second;
   });
+}
+
+std::optional<TableName> FindNewInput(const Outline& before, const Outline& after) {
+  for (const TableName& view : after.views) {
+    if (std::ranges::count(before.views, view) == 0) return view;
+  }
+  for (const table::TablePtr& table : after.tables) {
+    if (std::ranges::count(before.tables, table->name(), &table::Table::name) == 0) {
+      return table->name();
+    }
+  }
+  return std::nullopt;
 }
 
 Refresher::Refresher(const View& view, Workspace& work, const RefreshRequest& request,
@@ -100,7 +117,7 @@ RefreshReport Refresher::Run(const ChangeSink& sink) {
   } catch (const KeyTooLarge& error) {
     if (request_.incremental_only) throw;
     experience.trouble = error.what();
-    choice = {Strategy::kFull, experience.trouble};
+    choice = FullBecause(experience.trouble);
     view_.state.Clear();
     result_.emplace(work_, request_.result, plan_.outline.columns);
     RunFull();
@@ -130,6 +147,7 @@ Choice Refresher::Choose() {
                 "this refresh cannot be incremental, because {}; use REFRESH FULL",
                 WhyNotContinue());
   }
+  if (request_.incremental_only && !asked) return {Strategy::kIndexed, "asked to be incremental"};
   if (asked == Strategy::kFull || asked == Strategy::kIndexed) return {*asked, "asked for"};
   if (asked && !situation_.continues) return {Strategy::kFull, WhyNotContinue()};
   if (asked == Strategy::kScanned || !request_.partition.empty()) return {*asked, "asked for"};
@@ -139,10 +157,8 @@ Choice Refresher::Choose() {
     if (situation_.has_partitions) return {*asked, "asked for"};
     return {Strategy::kFull, "no column of the result tells which of its rows the changes touch"};
   }
-  if (!view_.experience.trouble.empty() && !request_.incremental_only) {
-    return {Strategy::kFull, view_.experience.trouble};
-  }
-  Choice choice = view_.experience.costs.Choose(situation_, request_.incremental_only);
+  if (!view_.experience.trouble.empty()) return FullBecause(view_.experience.trouble);
+  Choice choice = view_.experience.costs.Choose(situation_);
   if (!situation_.continues) choice.reason = WhyNotContinue() + "; " + choice.reason;
   return choice;
 }
@@ -152,6 +168,8 @@ std::string Refresher::WhyNotContinue() const {
   if (changes_ == nullptr) return "an input no longer has its changes since the last refresh";
   if (last_->history_starts != next_.history_starts)
     return "history that the query reads has expired";
+  if (!view_.experience.trouble.empty()) return view_.experience.trouble;
+  if (last_->plan.empty()) return "a group or window partition was too large at the last refresh";
   return "the result was computed by another plan";
 }
 
@@ -172,6 +190,10 @@ void Refresher::Perform(Choice& choice) {
 
 void Refresher::RunIndexed(Choice& choice) {
   if (!situation_.continues || !RestoreState(choice)) {
+    if (request_.incremental_only) {
+      choice = {Strategy::kScanned, choice.reason + "; there is no state to go on from"};
+      return Perform(choice);
+    }
     choice.reason += "; built the state from all rows";
     return Measure(Work::kBuild, [&] {
       Build(request_.to, next_, result_->Writer());
@@ -204,7 +226,7 @@ bool Refresher::RestoreState(Choice& choice) {
       return true;
     }
   }
-  if (!view_.experience.failed) return false;
+  if (!view_.experience.failed || request_.incremental_only) return false;
 
   // If the new rows fail again, state built from them would have to be built again each time.
   Build(MomentAt(last_->position), *last_, Discard);
@@ -248,6 +270,11 @@ void Refresher::RunFull() {
   };
   const bool has_operators = plan_.root != nullptr && view_.experience.trouble.empty();
   if (has_operators && !situation_.suits_duckdb) {
+    run_operators();
+  } else if (const auto name =
+                 FindNewInput(plan_.outline, BindQuery(work_.context(), view_.query).outline)) {
+    // DuckDB would bind the text again, while the operators are bound to the inputs.
+    if (!has_operators) throw HidesInput(*name);
     run_operators();
   } else {
     try {

@@ -86,4 +86,7 @@ class Refresher {
 // Whether the tables still have their changes since then.
 bool HasHistory(const Plan& plan, const Position& position);
 
+// What a later binding of a query reads, and an earlier one did not.
+std::optional<TableName> FindNewInput(const Outline& before, const Outline& after);
+
 }  // namespace weir::views::engine

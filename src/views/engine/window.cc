@@ -233,7 +233,11 @@ class Window final : public GeneralRule {
   }
 
   std::string Advise() const override {
-    if (!grouping_.keys.empty() || grouping_.limited()) return "";
+    if (grouping_.limited()) return "";
+    if (!grouping_.keys.empty()) {
+      return "a change computes this window again for all rows of its partition, which must fit in "
+             "memory";
+    }
     return "this window has no PARTITION BY, so any change computes it again for all rows";
   }
 

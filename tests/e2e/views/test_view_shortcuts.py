@@ -81,3 +81,33 @@ def test_not_where_the_session_gives_the_text_another_meaning(twin):
     twin.both("SET TimeZone = 'UTC'")
     twin.both("CREATE TEMP TABLE t AS SELECT 'z' AS k, 1::BIGINT AS v")
     assert not takes_shortcut(twin, SUMS)
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "SELECT k FROM t ORDER BY v DESC LIMIT 3",
+        "SELECT v FROM t ORDER BY -v",
+        "FROM ranked LIMIT 1",
+    ],
+)
+def test_an_order_that_the_table_does_not_hold_is_kept(twin, query):
+    twin.both("CREATE VIEW ranked AS SELECT v FROM t ORDER BY v DESC")
+    twin.materialize("the_same", query)
+    twin.materialize("the_ranked", "FROM ranked")
+    assert twin.read(query) == twin.expected(query)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "current_schema()",
+        "current_schemas(false)::VARCHAR",
+        "in_search_path('weir', 'main')",
+        "current_setting('application_name')",
+    ],
+)
+def test_not_where_a_function_depends_on_the_session(twin, name, call):
+    query = f"SELECT {call} AS c, count(*) AS n FROM {name}.t"
+    twin.weir(f"CREATE MATERIALIZED TABLE the_session AS {query}")
+    assert "the_session" not in str(twin.read(f"EXPLAIN {query}"))

@@ -43,11 +43,17 @@ def test_query(benchmarks, suite, number):
     view = benchmark.materialize(number)
     try:
         benchmark.check(number)
+        from_state = 0
         for how in ("INCREMENTAL", "INDEXED", "INCREMENTAL", "SCANNED"):
             for table in tables:
                 benchmark.change(table, chance, rows=min(benchmark.count(table) // 50 + 1, 100))
             twin.refresh(view, how)
-            assert twin.last_refresh(view)["strategy"] in {"indexed", "scanned"}
+            refresh = twin.last_refresh(view)
+            assert refresh["strategy"] in {"indexed", "scanned"}
+            if how == "INCREMENTAL":
+                assert "built the state from all rows" not in refresh["reason"]
+                from_state += refresh["strategy"] == "indexed"
             benchmark.check(number)
+        assert from_state > 0
     finally:
         twin.weir(f"DROP MATERIALIZED TABLE {view}")

@@ -310,9 +310,10 @@ TEST_F(DataflowTest, AdviceNamesAnUnboundedSelfJoinAndASkewedKey) {
   EXPECT_THAT(pairs.dataflow().Explain().advice, ElementsAre(HasSubstr("unbounded self-join")));
 
   TestView skewed(database, "skewed", "SELECT id < 9 low, median(id) m FROM t GROUP BY low");
-  EXPECT_THAT(skewed.dataflow().Explain().advice, IsEmpty());
+  EXPECT_THAT(skewed.dataflow().Explain().advice, ElementsAre(HasSubstr("rows of its group")));
   skewed.Refresh(kIndexed);
-  EXPECT_THAT(skewed.dataflow().Explain().advice, ElementsAre(HasSubstr("19991 rows")));
+  EXPECT_THAT(skewed.dataflow().Explain().advice,
+              ElementsAre(HasSubstr("rows of its group"), HasSubstr("19991 rows")));
 }
 
 TEST(FloatSum, IsTheRoundedSumOfWhatIsLeft) {

@@ -171,7 +171,9 @@ def upkeep(workload: Workload) -> Iterator[Figure]:
         require_count("the early scan", scanned, early_records)
         amplification = work_done(server, "write_amplification")
 
-    yield Figure("records taken", acknowledged / elapsed_s, "records/s")
+    yield Figure(
+        "records taken", acknowledged / elapsed_s, "records/s", at_least=UPKEEP_RATE * 0.95
+    )
     yield Figure("loads", len(latencies_ms) / elapsed_s, "loads/s", at_least=9.9)
     yield Figure("load p50", percentile(latencies_ms, 50), "ms")
     yield Figure("load p99", percentile(latencies_ms, 99), "ms", at_most=250)

@@ -23,7 +23,7 @@ def registry(server: Server) -> Any:
 
 
 def register(server: Server, subject: str, text: str, kind: str) -> None:
-    registry(server).register_schema(subject, Schema(text, kind))  # type: ignore[call-arg]
+    registry(server).register_schema(subject, Schema(text, kind))
 
 
 def of_value(topic: str) -> Any:

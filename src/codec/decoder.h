@@ -77,13 +77,13 @@ struct DecoderState {
   // What a format has learnt and no other reads. Keys start with its name and a slash: "csv/...".
   std::map<std::string, std::string, std::less<>> notes;
 
-  // The keys of dropped fields, each with the id of its struct, or zero. None becomes a field again.
+  // The keys of dropped fields, with their structs' ids or zero. None becomes a field again.
   std::set<std::pair<FieldId, std::string>> dropped_keys;
 
   // The last layout before each ALTER TABLE that older residuals do not outlast. Oldest first.
   std::vector<Layout> earlier;
 
-  // Resolves the ids of registry-framed records. Not stored: the table sets it. Null: none resolves.
+  // Resolves the ids of registry-framed records. Not stored: the table sets it. May be null.
   std::shared_ptr<const SchemaSource> schemas;
 
   // `declared` is null for a table that infers its columns, and for a raw one.

@@ -48,7 +48,7 @@ void AddRestCatalog(table::Store& store, const std::optional<S3Address>& s3, Rou
                  });
     }
   }
-  const Response config = JsonResponseOf(
+  Response config = JsonResponseOf(
       {{"defaults", EngineDefaults(s3)}, {"overrides", json::object()}, {"endpoints", served}});
   router.Add("GET", "/v1/config", [config](const Request&, Router::Arguments) { return config; });
 }

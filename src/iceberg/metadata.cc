@@ -77,6 +77,7 @@ std::vector<std::shared_ptr<const std::string>> AllSnapshotsJson(const Metadata&
   for (const auto& [name, tag] : metadata.tags) apart[tag.snapshot->id] = tag.snapshot.get();
   for (const auto& snapshot : metadata.snapshots) apart.erase(snapshot->id);
   std::vector<std::shared_ptr<const std::string>> texts;
+  texts.reserve(apart.size());
   for (const auto& [id, snapshot] : apart) {
     texts.push_back(std::make_shared<const std::string>(SnapshotJson(*snapshot)));
   }

@@ -1,6 +1,7 @@
 #include "optimizer/lake_upkeep.h"
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "base/error.h"
@@ -61,6 +62,27 @@ std::vector<FileGroup> PlanLakePartition(const FileGroup& files, const LakePolic
       groups.push_back({file});
   }
   return groups;
+}
+
+// Such a branch can be published only while the main one stays where it is.
+bool HasBranchAhead(const iceberg::TableMetadata& table) {
+  const auto main = table.refs.find(std::string(iceberg::kMainBranch));
+  if (main == table.refs.end()) return false;
+  std::map<int64_t, int64_t> parents;
+  for (const auto& snapshot : table.snapshots) {
+    if (snapshot->parent_id) parents[snapshot->id] = *snapshot->parent_id;
+  }
+  for (const auto& [name, ref] : table.refs) {
+    if (!ref.is_branch || name == main->first) continue;
+    // Taking each link out ends the walk even if they form a circle.
+    for (int64_t at = ref.snapshot_id;;) {
+      if (at == main->second.snapshot_id) return true;
+      const auto link = parents.extract(at);
+      if (!link) break;
+      at = link.mapped();
+    }
+  }
+  return false;
 }
 
 enum class LakeMerge { kNothingToDo, kCommitted, kGaveWay };
@@ -142,7 +164,7 @@ void LakeUpkeep::MergeIfDue(table::Table& table, Visit& visit, Meter& meter) {
   table::LakeTable& lake = *table.lake();
   const bool is_quiet = std::chrono::abs(store_.clock().Now() - lake.last_use()) >= kLakeQuietTime;
   const std::string seen = fmt::format("{} {}", is_quiet, lake.Current()->location);
-  if (!merges_ || seen == visit.merged_state) return;
+  if (!merges_ || seen == visit.merged_state || HasBranchAhead(lake.Current()->metadata)) return;
   const LakePolicy policy{PlanUpkeep, kCrowdedLakeFiles, !is_quiet};
   if (MergeSomeLakeFiles(store_, table, policy, meter) == LakeMerge::kNothingToDo) {
     visit.merged_state = seen;

@@ -13,7 +13,7 @@ Engine::Engine(table::Store& store, queue::Queue& queue, const EngineOptions& op
     : store_(store), queue_(queue), database_(duck::OpenDatabase(store, queue, options)) {
   own_extensions_.push_back(MakeUpkeepExtension(store));
   own_extensions_.push_back(duck::MakeAlterExtension(*this, store));
-  own_extensions_.push_back(MakeLifeCycleExtension(store));
+  own_extensions_.push_back(MakeLifeCycleExtension(queue));
   for (const auto& extension : own_extensions_) Extend(*extension);
   Extend(TableExtension());
 }

@@ -1,9 +1,8 @@
 #include "sql/errors.h"
 
-#include <cerrno>
 #include <new>
-#include <system_error>
 
+#include "base/disk_full.h"
 #include "codec/utf8.h"
 
 namespace weir::sql {
@@ -48,12 +47,7 @@ void RequireText(std::string_view text) {
 }
 
 Condition ConditionOfIoFailure(std::string_view message) {
-  for (const int number : {ENOSPC, EDQUOT}) {
-    if (message.find(std::generic_category().message(number)) != std::string_view::npos) {
-      return kDiskFull;
-    }
-  }
-  return kIoError;
+  return SaysDiskIsFull(message) ? kDiskFull : kIoError;
 }
 
 SqlError ToSqlError(const std::exception& error) {

@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "queue/queue.h"
+#include "queue/transactions.h"
 #include "sql/errors.h"
 #include "sql/names.h"
 #include "table/dropped_tables.h"
@@ -30,7 +32,7 @@ Report::Row WatermarkRow(table::Table& table, Timestamp now) {
 
 class LifeCycle final : public Extension {
  public:
-  explicit LifeCycle(table::Store& store) : store_(store) {}
+  explicit LifeCycle(queue::Queue& queue) : queue_(queue), store_(queue.store()) {}
 
   // UNDROP TABLE name [AT VERSION n], or the same with PURGE
   std::optional<ExtensionStatement> Parse(TokenStream tokens, std::string_view) override {
@@ -79,7 +81,18 @@ class LifeCycle final : public Extension {
   }
 
  private:
+  // The drop forgot such a transaction's batches, so it would commit only its later ones.
+  void RequireNoTransactionIn(TableId table) const {
+    for (const auto& [id, state] : queue_.transactions().List()) {
+      if (std::ranges::count(state.partitions, table, &queue::TopicPartition::table) == 0) continue;
+      throw Error(ErrorKind::kUnavailable,
+                  "the Kafka transaction {} wrote to the table before its drop; let it end first",
+                  id);
+    }
+  }
+
   void Undrop(TableId table) try {
+    RequireNoTransactionIn(table);
     store_.dropped_tables().Undrop(table)->Flush();
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::kConflict) throw;
@@ -123,13 +136,14 @@ class LifeCycle final : public Extension {
     return rows;
   }
 
+  queue::Queue& queue_;
   table::Store& store_;
 };
 
 }  // namespace
 
-std::unique_ptr<Extension> MakeLifeCycleExtension(table::Store& store) {
-  return std::make_unique<LifeCycle>(store);
+std::unique_ptr<Extension> MakeLifeCycleExtension(queue::Queue& queue) {
+  return std::make_unique<LifeCycle>(queue);
 }
 
 }  // namespace weir::sql

@@ -5,12 +5,12 @@
 
 #include "sql/extension.h"
 
-namespace weir::table {
-class Store;
+namespace weir::queue {
+class Queue;
 }
 
 namespace weir::sql {
 
-std::unique_ptr<Extension> MakeLifeCycleExtension(table::Store& store);
+std::unique_ptr<Extension> MakeLifeCycleExtension(queue::Queue& queue);
 
 }  // namespace weir::sql

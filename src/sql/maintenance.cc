@@ -5,6 +5,8 @@
 #include "optimizer/lake_upkeep.h"
 #include "optimizer/optimizer.h"
 #include "sql/extension_host.h"
+#include "table/dropped_tables.h"
+#include "table/lake/orphans.h"
 #include "table/retention.h"
 #include "table/table.h"
 #include "table/tags.h"
@@ -12,7 +14,8 @@
 namespace weir::sql {
 namespace {
 
-void ReportHolders(table::Table& table, bool log_is_clean, Invocation& session) {
+void ReportHolders(table::Store& store, table::Table& table, bool log_is_clean,
+                   Invocation& session) {
   const auto report = [&](std::string_view holder) {
     session.Notify(fmt::format("deleted rows of {} are still held by {}", table.name(), holder));
   };
@@ -24,6 +27,17 @@ void ReportHolders(table::Table& table, bool log_is_clean, Invocation& session) 
                        holder.version));
   }
   for (const table::Tag& tag : table::TagsHoldingRemovedRows(table)) report("the tag " + tag.name);
+  for (const table::KeptTable& kept : store.dropped_tables().List()) {
+    if (kept.definition.name != table.name()) continue;
+    session.Notify(
+        fmt::format("a dropped table {} may have them too; PURGE TABLE erases it", table.name()));
+    break;
+  }
+  if (const auto left = table::ListUncommittedAppends(store, table); !left.empty()) {
+    session.Notify(fmt::format(
+        "{} files that an engine wrote for {} and did not commit may have them too, such as {}",
+        left.size(), table.name(), left.front()));
+  }
   if (!log_is_clean) report("the log, of which an open transaction needs older parts");
 }
 
@@ -36,12 +50,14 @@ void Erase(table::Store& store, const table::TablePtr& table, ExtensionHost& ses
   optimizer::PurgeDeletedRows(store, *table);
   table->ExpireSnapshots(Timestamp::max());
   table->RemoveUnusedFiles(std::chrono::microseconds(0));
-  ReportHolders(*table, store.Scrub(), session);  // Last, since it needs the space freed above.
+  ReportHolders(store, *table, store.Scrub(),
+                session);  // Last, since it needs the space freed above.
 }
 
 }  // namespace
 
-void Maintain(table::Store& store, const table::TablePtr& table, const command::Maintain& command, ExtensionHost& session) {
+void Maintain(table::Store& store, const table::TablePtr& table, const command::Maintain& command,
+              ExtensionHost& session) {
   using Task = command::Maintain::Task;
   switch (command.task) {
     case Task::kFlush:

@@ -8,6 +8,7 @@
 #include "table/flusher.h"
 #include "table/keyed/key_index.h"
 #include "table/lake/locations.h"
+#include "table/lake/orphans.h"
 #include "table/ledger.h"
 #include "table/table.h"
 
@@ -19,9 +20,18 @@ bool DroppedTables::CanKeep(const TableDefinition& definition) {
 }
 
 std::optional<log::Entry> DroppedTables::Keep(Table& table) {
+  if (table.lake() != nullptr && !OwnsItsFiles(*table.lake())) {
+    return StateEntry(KeyOf(kLeftKeys, table.id()), "");
+  }
   try {
     table.Flush();
   } catch (const Error& error) {
+    if (error.kind() == ErrorKind::kUnavailable && !context_.options.warehouse.starts_with('/')) {
+      throw Error(error.kind(),
+                  "{} cannot be kept for UNDROP now: {}. Try again, or first set its "
+                  "history_retention to '0 seconds'",
+                  table.name(), error.what());
+    }
     if (error.kind() != ErrorKind::kNotFound) {
       LogWarning("{} is dropped for good, as it cannot be flushed: {}", table.name(), error.what());
     }
@@ -90,7 +100,17 @@ void DroppedTables::Purge(TableId table) {
 
 void DroppedTables::Sweep(bool short_of_space) {
   const std::scoped_lock lock(mutex_);
-  for (const DroppedTable& dropped : ledger_.DroppedTables()) Sweep(dropped, !short_of_space);
+  for (const DroppedTable& dropped : ledger_.DroppedTables()) {
+    try {
+      Sweep(dropped, !short_of_space);
+      unremovable_.erase(dropped.definition.id);
+    } catch (const Error& error) {
+      // It must not keep the log from being trimmed.
+      if (!unremovable_.insert(dropped.definition.id).second) continue;
+      LogWarning("the dropped table {} will be removed later: {}", dropped.definition.name,
+                 error.what());
+    }
+  }
 }
 
 // The catalog forgets a table before its files go, and those wait for the last reader.
@@ -107,7 +127,9 @@ void DroppedTables::Sweep(const DroppedTable& dropped, bool may_keep) {
     context_.files.Remove(DirectoryOf(context_.options, definition));
   }
   if (definition.key) context_.state.Remove(KeyIndex::NameOf(definition.id));
-  ledger_.ForgetDropped(definition.id);
+  if (!definition.is_lake()) return ledger_.ForgetDropped(definition.id);
+  // Another table may now take the directory, so a recovery must not find this one again.
+  hooks_.commit({StateEntry(KeyOf(kDroppedKeys, definition.id), std::nullopt)});
 }
 
 bool DroppedTables::Unlist(const TableDefinition& definition, bool keep_progress) {

@@ -8,6 +8,7 @@
 #include <functional>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "log/log.h"
@@ -36,6 +37,7 @@ class DroppedTables {
 
     // Commits `entries`, unless the definitions cannot take the table.
     std::function<void(const TablePtr&, std::vector<log::Entry> entries)> define;
+    std::function<void(std::vector<log::Entry>)> commit;
   };
 
   DroppedTables(Context& context, Ledger& ledger, Hooks hooks)
@@ -45,7 +47,8 @@ class DroppedTables {
   static bool CanKeep(const TableDefinition& definition);
 
   // While the table's gate is closed for its drop: flushes it, and gives the entry to commit with
-  // the drop. Nothing if the flush fails, so that a full disk does not stop a drop.
+  // the drop. Nothing if the flush fails, so that a full disk does not stop a drop. Throws while S3
+  // is away, since that passes.
   std::optional<log::Entry> Keep(Table& table);
 
   // Oldest first.
@@ -74,6 +77,7 @@ class DroppedTables {
 
   // So that a table is not brought back while its files are going.
   std::mutex mutex_;
+  std::set<TableId> unremovable_;  // Those whose failure has been logged.
 };
 
 }  // namespace weir::table

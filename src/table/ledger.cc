@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "table/entries.h"
 #include "table/evolution.h"
 #include "table/flusher.h"
@@ -208,6 +209,9 @@ void Ledger::DropTable(TableId id) {
 
 void Ledger::ChangeState(std::string_view payload, Version version) {
   const auto [key, value] = ParseStateChange(payload);
+  if (key.starts_with(kDroppedKeys)) {
+    return ForgetDropped(TableId(ParseInteger(key.substr(kDroppedKeys.size())).value()));
+  }
   if (key.starts_with(kSchemaKeys)) {
     return Set(key, context_.schemas->Commit(key, value.value(), version));
   }
@@ -321,7 +325,9 @@ void Ledger::MarkDropped(TableId id, DroppedTable::Stage stage) {
 
 void Ledger::ForgetDropped(TableId id) {
   Set(KeyOf(kDroppedKeys, id), std::nullopt);
-  if (GetState(KeyOf(kLeftKeys, id))) Set(KeyOf(kLeftKeys, id), std::nullopt);
+  for (const std::string& key : {KeyOf(kKeptKeys, id), KeyOf(kLeftKeys, id)}) {
+    if (GetState(key)) Set(key, std::nullopt);
+  }
   const std::scoped_lock lock(mutex_);
   dropped_.erase(id);
 }

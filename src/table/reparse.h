@@ -15,6 +15,9 @@
 
 namespace weir::table {
 
+// In a plain table's decoder state: the last version at which records were decoded again.
+inline constexpr const char* kReparsedAtNote = "table/reparsed-at";
+
 struct ReparseCounts {
   int64_t changed = 0;     // Rows that have other values now.
   int64_t recovered = 0;   // Records that leave `t$errors`.

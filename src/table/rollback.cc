@@ -1,14 +1,19 @@
 #include "table/rollback.h"
 
+#include <arrow/array/array_base.h>
+#include <arrow/compare.h>
 #include <arrow/record_batch.h>
 
 #include <algorithm>
 #include <numeric>
 #include <unordered_set>
 
+#include "base/text.h"
 #include "base/unwrap.h"
 #include "table/batches.h"
+#include "table/flusher.h"
 #include "table/keyed/applier.h"
+#include "table/reparse.h"
 #include "table/row_locator.h"
 #include "table/stored_records.h"
 #include "table/table.h"
@@ -34,6 +39,7 @@ class Rollback {
 
   // A row that is in both, by its id, stays as it is.
   void Run(const Scan& now, const Scan& then, Version version) {
+    RequireNoReparseAfter(version);
     const RowLocator ids_now = Locate(now);
     const RowLocator ids_then = Locate(then);
     if (table_->key() != nullptr) {
@@ -50,6 +56,38 @@ class Rollback {
   }
 
  private:
+  codec::DecoderState DecoderNow() const {
+    return table_->flusher().contents().Current()->decoding->decoder;
+  }
+
+  // A record that was decoded again has the version of that, and would pass for one that came then.
+  void RequireNoReparseAfter(Version version) const {
+    const codec::DecoderState state = DecoderNow();
+    const auto noted = state.notes.find(kReparsedAtNote);
+    if (noted == state.notes.end() || ParseInteger(noted->second) <= version.value()) return;
+    throw Error(ErrorKind::kInvalid,
+                "{} was reparsed at version {}, and cannot be rolled back to before that",
+                table_->name(), noted->second);
+  }
+
+  // Under today's columns a record may fit otherwise than it did, or not at all.
+  bool DecodesAs(const codec::RecordBatch& records, const Batch& rows) const {
+    int64_t alike = 0;
+    codec::Decoder trial(DecoderNow(), [&](const codec::Decoded& decoded) {
+      if (decoded.side != codec::Side::kRows) return;
+      const Batch old =
+          codec::Conform(rows->Slice(alike, decoded.rows->num_rows()), layout_, decoded.layout);
+      for (int column = 0; column < std::ssize(decoded.layout.schema->columns()); ++column) {
+        const auto exactly = arrow::EqualOptions::Defaults().nans_equal(true);
+        if (!old->column(column)->Equals(decoded.rows->column(column), exactly)) return;
+      }
+      alike += decoded.rows->num_rows();
+    });
+    trial.Add(records, {.version = transaction_.version()});
+    trial.Finish();
+    return alike == rows->num_rows();
+  }
+
   void Visit(const Scan& scan, const codec::Layout& layout,
              const std::function<void(const Batch&)>& visit) const {
     for (const Source& source : scan.sources) {
@@ -108,6 +146,12 @@ class Rollback {
   }
 
   void Append(const Batch& rows) {
+    if (const auto followers = transaction_.definitions()->FollowersOf(table_->id());
+        !followers.empty()) {
+      throw Error(ErrorKind::kInvalid,
+                  "{} cannot get deleted rows back, since {} follows it and would take them twice",
+                  table_->name(), followers.front()->name());
+    }
     StoredRecords stored(layout_, rows);
     const auto count = static_cast<int32_t>(rows->num_rows());
     for (int32_t first = 0, end = 0; first < count; first = end) {
@@ -119,12 +163,15 @@ class Rollback {
            ++end) {
         if (are_records) records.Add(stored.Render(end, end - first));
       }
+      const Batch run = rows->Slice(first, end - first);
       if (are_records) {
-        transaction_.InsertRecords(table_, ToRecords(std::move(records)), partition);
-      } else {
-        transaction_.Insert(table_, layout_.schema,
-                            WithEnvelopes(*rows->Slice(first, end - first)));
+        const codec::RecordBatch batch = ToRecords(std::move(records));
+        if (DecodesAs(batch, run)) {
+          transaction_.InsertRecords(table_, batch, partition);
+          continue;
+        }
       }
+      transaction_.Insert(table_, layout_.schema, WithEnvelopes(*run));
     }
   }
 

@@ -47,7 +47,7 @@ class RowLocator {
   std::vector<RowId> scattered_;
   std::vector<uint32_t> positions_;
 
-  size_t descents_ = 0;  // How often an id was less than the one before.
+  size_t descents_ = 0;        // How often an id was less than the one before.
   std::vector<Block> blocks_;  // In the end by id, and then none reaches past the next one's first.
   int64_t count_ = 0;
 };

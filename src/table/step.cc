@@ -9,6 +9,7 @@
 #include "table/event_times.h"
 #include "table/evolution.h"
 #include "table/lake/append_entry.h"
+#include "table/reparse.h"
 
 namespace weir::table {
 namespace {
@@ -93,6 +94,8 @@ void Step::DecodeAgain(const Write& write, const Buffer& payload) {
     bytes = 0;
   }
   if (!batches.empty()) Reparse(write, batches);
+  Settle();
+  decoding_.decoder.notes[kReparsedAtNote] = fmt::to_string(write.version);
 }
 
 void Step::Evolve(log::EntryKind kind, std::string_view payload) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/await.h"
+#include "base/disk_full.h"
 #include "log/local_log.h"
 #include "table/flusher.h"
 #include "table/inbox.h"
@@ -45,7 +46,8 @@ Store::Parts::Parts(FileSystem& files, Clock& clock, catalog::Catalog& catalog,
                        .on_drop = [this](const TablePtr& table) { pacer.OnDrop(table); }}),
       dropped_tables(
           context, ledger,
-          {std::bind_front(&Parts::EndOffsets, this), std::bind_front(&Parts::Define, this)}),
+          {std::bind_front(&Parts::EndOffsets, this), std::bind_front(&Parts::Define, this),
+           std::bind_front(&Parts::Commit, this)}),
       gates(std::bind_front(&Parts::AppendToLog, this)),
       last_checkpoint_attempt(clock.Now()) {
   log = std::make_unique<log::LocalLog>(
@@ -78,7 +80,13 @@ void Store::Parts::OnRecord(const log::Record& record) {
 
 void Store::Parts::AppendToLog(std::vector<log::Entry> entries, Gates::OnDone on_done) {
   log->Append(std::move(entries), [this, on_done = std::move(on_done)](log::AppendOutcome outcome) {
-    if (outcome.status == log::AppendStatus::kUnavailable) short_of_space = true;
+    if (outcome.status == log::AppendStatus::kUnavailable) {
+      short_of_space = true;
+      if (SaysDiskIsFull(outcome.reason) &&
+          context.options.warehouse == context.options.directory + "/warehouse") {
+        warehouse_is_full = true;
+      }
+    }
     on_done(std::move(outcome));
   });
 }
@@ -97,7 +105,11 @@ void Store::Parts::Define(const TablePtr& table, std::vector<log::Entry> entries
   Definitions trial = *context.timeline.definitions();
   trial.AddTable(table);
   RequirePartitionsFit(trial, 0);
-  RequireCommitted(Await<log::AppendOutcome>(
+  Commit(std::move(entries));
+}
+
+log::AppendOutcome Store::Parts::Commit(std::vector<log::Entry> entries) {
+  return RequireCommitted(Await<log::AppendOutcome>(
       [&](auto done) { gates.Append(std::move(entries), std::move(done)); }));
 }
 
@@ -153,8 +165,7 @@ void Store::Append(std::vector<log::Entry> entries,
 }
 
 log::AppendOutcome Store::Commit(std::vector<log::Entry> entries) {
-  return RequireCommitted(
-      Await<log::AppendOutcome>([&](auto done) { Append(std::move(entries), std::move(done)); }));
+  return parts_->Commit(std::move(entries));
 }
 
 Buffer Store::ReadPayload(const log::Position& position) { return parts_->log->Read(position); }
@@ -198,7 +209,7 @@ void Store::Checkpoint() {
   const std::scoped_lock lock(parts.checkpoint_mutex);
   parts.last_checkpoint_attempt = clock().Now();
   parts.checkpoint_failed = true;
-  parts.dropped_tables.Sweep(parts.short_of_space);
+  parts.dropped_tables.Sweep(parts.warehouse_is_full);
 
   uint64_t bytes = 0;
   const auto plan = Await<CheckpointPlan>([&](const auto& done) {
@@ -217,7 +228,7 @@ void Store::Checkpoint() {
   parts.bytes_since_checkpoint -= bytes;
   parts.segments_were_kept = !plan.segments_to_keep.empty();
   parts.checkpoint_failed = false;
-  parts.short_of_space = false;
+  parts.short_of_space = parts.warehouse_is_full = false;
 }
 
 std::shared_ptr<void> Store::PauseCheckpoints() {
@@ -233,7 +244,7 @@ void Store::Maintain() {
   if (parts_->CheckpointIsDue()) {
     Checkpoint();
   } else {
-    parts_->dropped_tables.Sweep(parts_->short_of_space);
+    parts_->dropped_tables.Sweep(parts_->warehouse_is_full);
   }
 }
 

@@ -29,6 +29,7 @@ struct Store::Parts {
   void OnRecord(const log::Record& record);
   void AppendToLog(std::vector<log::Entry> entries, Gates::OnDone on_done);
   void WakeMaintenance();
+  log::AppendOutcome Commit(std::vector<log::Entry> entries);
   log::EndOffsets EndOffsets();
   void Define(const TablePtr& table, std::vector<log::Entry> entries);
   bool CheckpointIsDue() const;
@@ -53,7 +54,8 @@ struct Store::Parts {
   std::atomic<Timestamp> last_checkpoint_attempt;
   std::atomic<bool> checkpoint_failed = false;
   std::atomic<bool> segments_were_kept = false;
-  std::atomic<bool> short_of_space = false;
+  std::atomic<bool> short_of_space = false;  // Or for another reason a write was refused.
+  std::atomic<bool> warehouse_is_full = false;
 
   std::unique_ptr<log::Log> log;
 

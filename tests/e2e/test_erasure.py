@@ -114,3 +114,18 @@ def test_purge_erases_a_dropped_table(server):
     assert ".parquet" in holders(server)
     sql.query(server, "PURGE TABLE t")
     assert holders(server) == set()
+
+
+def test_expire_names_the_files_of_an_append_that_was_never_committed(server):
+    fill(server, "(id INT, name VARCHAR)")
+    [files] = (server.data / "warehouse/main").glob("t-*/data")
+    (files / "00000-0-task.parquet").touch()
+    [notice] = erase(server, "t")
+    assert "00000-0-task.parquet" in notice
+
+
+def test_expire_points_to_a_replaced_table(server):
+    fill(server, "(id INT, name VARCHAR)")
+    sql.query(server, "CREATE OR REPLACE TABLE t AS FROM t")
+    [notice] = erase(server, "t")
+    assert "PURGE TABLE" in notice

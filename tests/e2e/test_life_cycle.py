@@ -2,6 +2,7 @@
 
 import time
 
+import psycopg
 import pytest
 from confluent_kafka import TopicPartition
 from pyiceberg.exceptions import NoSuchTableError
@@ -69,3 +70,42 @@ def test_a_deleted_topic_comes_back_with_its_offsets_and_groups(server):
     assert kafka.consume(server, "shop.orders") == records[2:]
     assert Admin(server).group_offsets("g") == {("shop.orders", 0): 3}
     assert kafka.produce(server, "shop.orders", [days_old(0, 5)]) == [(0, 5)]
+
+
+def test_a_write_that_is_refused_for_another_reason_than_space_purges_nothing(start_server):
+    server = start_server("--memory", "256MiB")
+    sql.query(server, "CREATE TABLE kept AS SELECT 1 AS n; CREATE TABLE stuck AS SELECT '' AS s")
+    sql.query(server, "ALTER TABLE stuck FLUSH; DROP TABLE kept")
+    [files] = (server.data / "warehouse/main").glob("stuck-*/data")
+    aside = files.rename(files.with_name("aside"))
+    files.touch()
+
+    def is_refused():
+        try:
+            sql.query(server, "INSERT INTO stuck SELECT repeat('x', 1000) FROM range(3000)")
+        except psycopg.OperationalError:
+            return True
+        return False
+
+    wait_until(is_refused, "the flush to fail")
+    with pytest.raises(psycopg.OperationalError):
+        sql.query(server, "ALTER TABLE stuck FLUSH")
+    files.unlink()
+    aside.rename(files)
+    sql.query(server, "UNDROP TABLE kept")
+    assert sql.scalar(server, "FROM kept") == 1
+
+
+def test_undrop_waits_for_a_transaction_that_began_before_the_drop(server):
+    sql.query(server, "CREATE TABLE t (n INT)")
+    producer = kafka.producer(server, {"transactional.id": "across"})
+    producer.init_transactions(kafka.TIMEOUT_S)
+    producer.begin_transaction()
+    producer.produce("t", b'{"n": 1}')
+    producer.flush(kafka.TIMEOUT_S)
+    sql.query(server, "DROP TABLE t")
+    with pytest.raises(psycopg.Error, match="let it end first"):
+        sql.query(server, "UNDROP TABLE t")
+    producer.abort_transaction(kafka.TIMEOUT_S)
+    sql.query(server, "UNDROP TABLE t")
+    assert sql.query(server, "FROM t") == []

@@ -101,6 +101,7 @@ std::vector<Field> NamedFields(const arrow::FieldVector& fields, size_t depth) {
   }
   const std::vector<std::string> names = codec::NameFields(keys, {}, depth == 1);
   std::vector<Field> named;
+  named.reserve(fields.size());
   for (size_t i = 0; i < fields.size(); ++i) {
     named.push_back({.name = names[i], .type = TypeOfArrow(*fields[i]->type(), names[i], depth)});
   }

@@ -60,6 +60,7 @@ CsvHeader ReadCsvHeader(const CsvRow& first, const std::vector<Field>& columns,
                         const LoadOptions& options) {
   std::vector<std::string> cells;
   std::string scratch;
+  cells.reserve(first.fields.size());
   for (const codec::CsvField& field : first.fields) cells.emplace_back(Trim(field.Text(scratch)));
   CsvHeader header = HeaderOf(cells);
   if (options.header) return *options.header ? header : HeaderByPlace(first, columns);

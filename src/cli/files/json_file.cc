@@ -56,8 +56,8 @@ std::vector<ColumnNeed> SurveyJson(Pieces bytes, FileFormat format, const LoadCo
 
 }  // namespace
 
-std::unique_ptr<RecordFile> OpenJsonFile(std::function<Pieces()> from_start, FileFormat format,
-                                         const LoadContext& context) {
+std::unique_ptr<RecordFile> OpenJsonFile(const std::function<Pieces()>& from_start,
+                                         FileFormat format, const LoadContext& context) {
   std::vector<ColumnNeed> needs;
   if (context.makes_table) needs = SurveyJson(from_start(), format, context);
   return std::make_unique<JsonStream>(from_start(), format, context, std::move(needs));

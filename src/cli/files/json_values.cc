@@ -90,7 +90,8 @@ void JsonValues::FeedValue(char c) {
   value_ += c;
   in_string_ = c == '"';
   if (c == '{' || c == '[') ++depth_;
-  if ((c == '}' || c == ']') && depth_ > 0 && --depth_ == 0) EndValue();
+  if ((c != '}' && c != ']') || depth_ == 0) return;
+  if (--depth_ == 0) EndValue();
 }
 
 void JsonValues::EndValue() {

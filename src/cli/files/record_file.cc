@@ -21,7 +21,7 @@ FileFormat FindFormat(Input& input, const LoadOptions& options) {
 
 std::unique_ptr<RecordFile> OpenRecordFile(Input& input, const LoadContext& context) {
   const FileFormat format = FindFormat(input, context.options);
-  const Pieces bytes = [&input] { return input.Read(); };
+  Pieces bytes = [&input] { return input.Read(); };
   const auto from_start = [&input, bytes] {
     input.Rewind();
     return bytes;

@@ -302,7 +302,8 @@ BatchStream ForeignParquet::Read(std::shared_ptr<arrow::Schema> wanted) {
 BatchStream ForeignParquet::Read(std::shared_ptr<arrow::Schema> wanted,
                                  std::shared_ptr<const std::vector<int64_t>> positions) {
   impl_->Select(std::move(wanted));
-  return [impl = impl_, next = positions->begin(), positions]() mutable -> Batch {
+  const auto start = positions->begin();
+  return [impl = impl_, next = start, positions = std::move(positions)]() mutable -> Batch {
     std::vector<int64_t> indexes;
     while (next != positions->end()) {
       impl->SkipTo(*next);

@@ -7,6 +7,7 @@
 #include "table/flusher.h"
 #include "table/lake/admission.h"
 #include "table/lake/lake_table.h"
+#include "table/lake/orphans.h"
 #include "table/lake/plain_append.h"
 #include "table/lake/rebase.h"
 #include "table/stored_state.h"
@@ -51,12 +52,15 @@ void RequireSamePlace(const Store& store, const Table& table, const TableMetadat
               ToLocation(directory));
 }
 
-bool OwnsItsFiles(LakeTable& lake) {
-  try {
-    return lake.Current()->Allows("gc.enabled");
-  } catch (const Error& error) {
-    if (error.kind() != ErrorKind::kCorrupt) throw;
-    return false;
+// Weir would take what is there for the new table's orphans. After a staged creation, the engine's
+// own files are.
+void RequireVacant(Store& store, const TableDefinition& table, bool was_staged) {
+  const std::string directory = DirectoryOf(store.options(), table);
+  for (const FileInfo& file : store.files().ListTree(directory)) {
+    if (was_staged && !file.path.ends_with(".metadata.json")) continue;
+    throw Error(ErrorKind::kInvalid,
+                "the location {} already holds files; register their table, or choose another",
+                ToLocation(directory));
   }
 }
 
@@ -165,6 +169,7 @@ class EngineCatalog::Impl {
   LakeStatePtr Create(const NamedChange& creation, LakeTransaction& transaction) const {
     TableMetadata metadata = Creation(creation.change);
     const TablePtr table = transaction.Create(creation.table, metadata);
+    RequireVacant(store, *table->definition(), !metadata.snapshots.empty());
     AdmitNewFiles(store, Locations(store, {}), nullptr, metadata);
     return transaction.Set(table, nullptr,
                            LakeState::Write(store.files(), std::move(metadata), nullptr));
@@ -182,7 +187,7 @@ std::string EngineCatalog::NewLocation(const TableName& name) const {
 Loaded EngineCatalog::Stage(const TableName& name, const TableChange& creation) {
   Store& store = impl_->store;
   const TableMetadata metadata = impl_->Creation(creation);
-  LakeTransaction(store).Create(name, metadata);
+  RequireVacant(store, *LakeTransaction(store).Create(name, metadata)->definition(), false);
   // Files in the warehouse of an empty log would look like a lost log at the next start.
   if (store.PinLatest().version() == Version())
     store.Commit({StateEntry(kStagedKey, std::nullopt)});

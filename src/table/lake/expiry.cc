@@ -21,6 +21,7 @@ class SnapshotRetention {
   SnapshotRetention(const TableMetadata& table, Timestamp now, std::optional<Timestamp> through)
       : table_(table),
         now_ms_(ToMillis(now)),
+        is_asked_for_(through.has_value()),
         max_age_ms_(through
                         ? now_ms_ - ToMillis(*through)
                         : Setting("history.expire.max-snapshot-age-ms", kDefaultSnapshotAgeMs)) {
@@ -71,9 +72,11 @@ class SnapshotRetention {
     size_t keep = 0;
     for (auto at = by_id_.find(ref.snapshot_id); at != by_id_.end() && chain.size() < by_id_.size();
          at = at->second->parent_id ? by_id_.find(*at->second->parent_id) : by_id_.end()) {
+      // A snapshot has readers until its child comes, so left alone it ages from then.
+      const int64_t age =
+          AgeOf(is_asked_for_ || chain.empty() ? *at->second : *by_id_.at(chain.back()));
       chain.push_back(at->first);
-      if (std::ssize(chain) <= min_count || AgeOf(*at->second) < max_age ||
-          pinned.contains(at->first)) {
+      if (std::ssize(chain) <= min_count || age < max_age || pinned.contains(at->first)) {
         keep = chain.size();
       }
     }
@@ -83,6 +86,7 @@ class SnapshotRetention {
 
   const TableMetadata& table_;
   const int64_t now_ms_;
+  const bool is_asked_for_;
   const int64_t max_age_ms_;
   std::unordered_map<int64_t, const StoredSnapshot*> by_id_;
   std::set<int64_t> kept_;

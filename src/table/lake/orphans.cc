@@ -30,12 +30,15 @@ bool IsAbandoned(const FileInfo& file, Timestamp now) {
   return now - file.modified >= kAbandonedAfter;
 }
 
+bool IsEnginesFile(const FileInfo& file) {
+  const std::string path = WithoutChecksumName(file.path);
+  return IsIcebergFile(path) && !IsOwnFileName(path.substr(path.rfind('/') + 1));
+}
+
 Orphans RemoveAbandonedAppends(Store& store, const std::vector<FileInfo>& listed) {
   Orphans orphans;
   for (const FileInfo& file : listed) {
-    const std::string path = WithoutChecksumName(file.path);
-    if (IsIcebergFile(path) && !IsOwnFileName(path.substr(path.rfind('/') + 1)) &&
-        IsAbandoned(file, store.clock().Now())) {
+    if (IsEnginesFile(file) && IsAbandoned(file, store.clock().Now())) {
       store.files().Remove(file.path);
       ++orphans.removed;
     }
@@ -67,6 +70,23 @@ void NeededFiles::Add(const LakeState& state) {
   for (const auto* statistics : {&table.statistics, &table.partition_statistics}) {
     for (const auto& [id, file] : *statistics) Add(iceberg::TextAt(*file, "statistics-path"));
   }
+}
+
+bool OwnsItsFiles(LakeTable& lake) {
+  try {
+    return lake.Current()->Allows("gc.enabled");
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::kCorrupt) throw;
+    return false;
+  }
+}
+
+std::vector<std::string> ListUncommittedAppends(Store& store, const Table& table) {
+  std::vector<std::string> paths;
+  for (FileInfo& file : store.files().ListTree(DirectoryOf(store.options(), *table.definition()))) {
+    if (IsEnginesFile(file)) paths.push_back(std::move(file.path));
+  }
+  return paths;
 }
 
 Orphans RemoveOrphans(Store& store, Table& table, std::chrono::microseconds grace) {

@@ -13,6 +13,8 @@
 
 namespace weir::table {
 
+class LakeTable;
+
 inline constexpr std::chrono::days kAbandonedAfter{3};
 
 // The paths of the files that some metadata leads to. Methods throw kCorrupt if a manifest is gone.
@@ -42,5 +44,11 @@ struct Orphans {
 // Of a lake table, a file goes once calls `grace` apart have found it unneeded. Of any other table,
 // these are the files of appends that were never committed.
 Orphans RemoveOrphans(Store& store, Table& table, std::chrono::microseconds grace);
+
+// Whether Weir may delete them when the table is dropped.
+bool OwnsItsFiles(LakeTable& lake);
+
+// Of a plain table: what engines have written in its directory, and may yet commit.
+std::vector<std::string> ListUncommittedAppends(Store& store, const Table& table);
 
 }  // namespace weir::table

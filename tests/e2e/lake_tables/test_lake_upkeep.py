@@ -173,3 +173,18 @@ def test_writers_readers_and_upkeep_may_all_run_at_once(server):
     assert engine.ids() == list(range(30, 40))
     server.stop()
     run_weir("check", "--data", str(server.data))
+
+
+def test_expiry_keeps_a_file_that_one_commit_removed_and_added_again(shared_server, catalog, name):
+    rows = pa.table({"n": [1, 2, 3, 4]})
+    table = catalog.create_table(("main", name), rows.schema)
+    table.append(rows)
+    [task] = table.scan().plan_files()
+    with table.transaction() as changes, changes.update_snapshot().overwrite() as overwrite:
+        overwrite.delete_data_file(task.file)
+        overwrite.append_data_file(task.file)
+    sql.query(shared_server, f"ALTER TABLE {name} EXPIRE SNAPSHOTS OLDER THAN INTERVAL '0' SECOND")
+
+    assert len(table.refresh().snapshots()) == 1
+    assert table.scan().to_arrow()["n"].to_pylist() == [1, 2, 3, 4]
+    assert sql.scalar(shared_server, f"SELECT sum(n) FROM {name}") == 10

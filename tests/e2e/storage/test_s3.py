@@ -149,10 +149,14 @@ def test_writes_go_on_up_to_a_limit_while_s3_is_away(start_server):
         query(server, "CREATE TABLE t (n BIGINT, filler VARCHAR); INSERT INTO t VALUES (0, '')")
         query(server, "CREATE TABLE k (id BIGINT PRIMARY KEY, v BIGINT)")
         query(server, "INSERT INTO k VALUES (1, 0); ALTER TABLE k FLUSH")
+        query(server, "CREATE TABLE kept AS SELECT 7 AS n")
+        query(server, "DROP TABLE kept")
         minio.kill()
 
         with pytest.raises(psycopg.Error, match=minio.endpoint):
             query(server, "INSERT INTO t VALUES (1, ''); ALTER TABLE t FLUSH")
+        with pytest.raises(psycopg.Error, match="cannot be kept for UNDROP"):
+            query(server, "DROP TABLE t")
         for value in range(1, 4):
             produce(server, "k", [json.dumps({"id": 1, "v": value})])
             with pytest.raises(psycopg.Error, match="S3 at"):
@@ -171,6 +175,8 @@ def test_writes_go_on_up_to_a_limit_while_s3_is_away(start_server):
         wait_until(lambda: "is back" in server.log(), "a flush to find S3 again")
         query(server, "ALTER TABLE t FLUSH")
         query(server, f"INSERT INTO t VALUES ({acknowledged}, '')")
+        query(server, "UNDROP TABLE kept")
+        assert query(server, "FROM kept") == [(7,)]
         server.stop()
         assert sorted(stored_rows(server, "t", minio)["n"].to_pylist()) == [
             *range(acknowledged + 1)

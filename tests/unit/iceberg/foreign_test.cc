@@ -53,7 +53,8 @@ std::vector<ForeignEntry> ReadBytesAsManifest(const std::string& bytes) {
   test::SimFileSystem files;
   WriteFile(files, "/m", bytes);
   return ReadForeignManifest(
-      files, {.location = "file:///m", .sequence_number = 7, .added_snapshot_id = 8, .first_row_id = 100});
+      files,
+      {.location = "file:///m", .sequence_number = 7, .added_snapshot_id = 8, .first_row_id = 100});
 }
 
 TEST(ForeignManifest, IsReadByFieldIdWithWhatItsEntriesInherit) {
@@ -74,8 +75,8 @@ TEST(ForeignManifest, KeepsItsEntriesWhenWrittenAgain) {
                  Uuid::Random(), "file:///t");
   test::SimFileSystem files;
   const ListedManifest listed = WriteForeignManifest(
-      files, "file:///again", Apply(creation, nullptr, "", {}).value(), {.id = 9, .sequence_number = 10},
-      ReadBytesAsManifest(UnusualManifest()));
+      files, "file:///again", Apply(creation, nullptr, "", {}).value(),
+      {.id = 9, .sequence_number = 10}, ReadBytesAsManifest(UnusualManifest()));
   EXPECT_EQ(listed.min_sequence_number, 7);
   EXPECT_EQ(listed.partitions->at(0).lower_bound, StoreNumber(int32_t{-4}));
   EXPECT_EQ(listed.partitions->at(0).upper_bound, StoreNumber(int32_t{-3}));

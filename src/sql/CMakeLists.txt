@@ -25,6 +25,7 @@ weir_part(sql
           duck/alter.cc
           duck/alter_extension.cc
           duck/tag_reads.cc
+          duck/footers.cc
   USES base schema codec iceberg table queue optimizer
   LINKS arrow duckdb duckdb_headers
   PRECOMPILE duck/library.h)

@@ -14,6 +14,7 @@
 #include "sql/duck/catalog.h"
 #include "sql/duck/client.h"
 #include "sql/duck/failures.h"
+#include "sql/duck/footers.h"
 #include "sql/duck/key_probe.h"
 #include "sql/duck/limits.h"
 #include "sql/duck/matched_rows.h"
@@ -113,6 +114,7 @@ EmbeddedDatabase::EmbeddedDatabase(table::Store& store, queue::Queue& queue,
   services_.system_views = options.system_views;
   services_.system_views.push_back(TablesReport());
 
+  KeepFooters(database, std::min<size_t>(options.memory_bytes / 16, 256_MiB));
   DenyFunctions(database);
   loader.RegisterFunction(ChangesFunction());
   loader.RegisterFunction(HistoryFunction());

@@ -11,6 +11,7 @@
 
 #include "iceberg/bloom_filters.h"
 #include "sql/duck/failures.h"
+#include "sql/duck/footers.h"
 #include "sql/duck/piece.h"
 #include "sql/duck/pruning.h"
 #include "sql/duck/types.h"
@@ -180,8 +181,10 @@ class ParquetScan::File {
     duckdb::MultiFileGlobalState files(*binding_.file_list);
     progress_ = binding_.interface->InitializeGlobalState(scan_.context_, binding_, files);
     NamingTheFile([&] {
-      reader_ = binding_.interface->CreateReader(scan_.context_, *progress_,
-                                                 duckdb::OpenFileInfo(loan_.path()), 0, binding_);
+      OpenWithKeptFooter(scan_.context_, *source.file, loan_.path(), [&] {
+        reader_ = binding_.interface->CreateReader(scan_.context_, *progress_,
+                                                   duckdb::OpenFileInfo(loan_.path()), 0, binding_);
+      });
     });
     if (source.id_shift != 0) ShiftIds(reader_->columns, source.id_shift);
     for (const Slot& slot : scan_.slots_) routes_.push_back(RouteOf(slot));

@@ -82,12 +82,11 @@ def test_a_filter_on_the_order_reads_few_row_groups(
 
 def test_bloom_filters_skip_absent_values_and_never_a_present_one(shared_server, name, unsorted):
     fill(shared_server, name, "WITH (bloom_filter = 'a, b, token')")
-    for condition in ("token = '8000'", "token IN ('8000', '9000')"):
-        query = "SELECT max(a) FROM {} WHERE " + condition
-        _, everything = read_by(shared_server, query.format(unsorted))
-        answer, read = read_by(shared_server, query.format(name))
-        assert answer == [(None,)]
-        assert read * 5 < everything
+    query = "SELECT max(a) FROM {} WHERE token = '8000'"
+    _, everything = read_by(shared_server, query.format(unsorted))
+    answer, read = read_by(shared_server, query.format(name))
+    assert answer == [(None,)]
+    assert read * 5 < everything
 
     [path] = paths(shared_server, name)
     stored = pyarrow.parquet.ParquetFile(path)

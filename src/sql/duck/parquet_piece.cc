@@ -4,16 +4,12 @@
 // other column is first brought to the scan's type, and the scan filters it afterwards.
 #include <duckdb/common/multi_file/multi_file_function.hpp>
 #include <duckdb/parser/tableref/table_function_ref.hpp>
-#include <duckdb/planner/filter/conjunction_filter.hpp>
-#include <duckdb/planner/filter/constant_filter.hpp>
 
 #include <algorithm>
 
-#include "iceberg/bloom_filters.h"
 #include "sql/duck/failures.h"
 #include "sql/duck/footers.h"
 #include "sql/duck/piece.h"
-#include "sql/duck/pruning.h"
 #include "sql/duck/types.h"
 
 namespace weir::sql::duck {
@@ -79,24 +75,6 @@ void ShiftIds(StoredFields& stored, int32_t shift) {
     }
     ShiftIds(field.children, shift);
   }
-}
-
-// The reader asks Bloom filters about equalities but not about IN, so a short list is spelled out.
-duckdb::unique_ptr<duckdb::TableFilter> FilterForReader(const Slot& slot) {
-  constexpr size_t kMaxSpelledValues = 8;
-  const auto sought = SoughtValues(*slot.filter, kMaxSpelledValues);
-  if (!sought || sought->size() < 2 || !iceberg::TakesBloomFilter(slot.field->type)) {
-    return slot.filter->Copy();
-  }
-  auto any = make_uniq<duckdb::ConjunctionOrFilter>();
-  for (const Value& value : *sought) {
-    any->child_filters.push_back(
-        make_uniq<duckdb::ConstantFilter>(duckdb::ExpressionType::COMPARE_EQUAL, value));
-  }
-  auto both = make_uniq<duckdb::ConjunctionAndFilter>();
-  both->child_filters.push_back(slot.filter->Copy());
-  both->child_filters.push_back(std::move(any));
-  return both;
 }
 
 // Given equal types, whether each struct's fields also have the same ids in the same places.
@@ -244,7 +222,7 @@ class ParquetScan::File {
     Select(Narrow(*index, stored, slot.field->type, slot.used));
     if (route.exact && slot.filter != nullptr) {
       if (!reader_->filters) reader_->filters = make_uniq<duckdb::TableFilterSet>();
-      reader_->filters->filters.emplace(route.column, FilterForReader(slot));
+      reader_->filters->filters.emplace(route.column, slot.filter->Copy());
     }
     return route;
   }

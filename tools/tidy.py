@@ -118,7 +118,10 @@ def check_together(group: list[Unit]) -> list[list[Unit]]:
         for unit in group:
             unit.verdict.touch()
         return []
-    numbers = re.findall(rf"^{re.escape(text.name)}:(\d+):\d+: error", result.stdout, re.M)
+    # A clash with a header shows in the group's own text only as a note.
+    place = rf"^{re.escape(text.name)}:(\d+):\d+: "
+    numbers = re.findall(place + "error", result.stdout, re.M)
+    numbers = numbers or re.findall(place + "note", result.stdout, re.M)
     blamed = {owners[int(number) - 1] for number in numbers} or set(group)
     rest = [unit for unit in group if unit not in blamed]
     return [[unit] for unit in group if unit in blamed] + ([rest] if rest else [])

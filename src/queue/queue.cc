@@ -73,10 +73,13 @@ struct Queue::Parts {
     const std::scoped_lock lock(cleaning);
     cleaner.Run();
     const auto definitions = store.definitions();
-    if (definitions == swept_definitions.lock()) return;
+    // A dropped table also goes for good by the mere passing of time.
+    const Timestamp now = store.clock().Now();
+    if (definitions == swept_definitions.lock() && std::chrono::abs(now - swept_at) < 1h) return;
     groups.offsets().EraseDroppedTables();
     EraseKeysOfDroppedTables(store, kStartPrefix);
     swept_definitions = definitions;
+    swept_at = now;
   }
 
   table::Store& store;
@@ -88,6 +91,7 @@ struct Queue::Parts {
   std::mutex truncating;
   std::mutex cleaning;
   std::weak_ptr<const table::Definitions> swept_definitions;
+  Timestamp swept_at;
   std::optional<PeriodicTask> expiry_task;
   std::optional<PeriodicTask> cleaning_task;
 };

@@ -32,8 +32,8 @@ void CollectMessages(const std::vector<WriterSchema::Declaration>& declared,
   }
 }
 
-const Shape& ElementOf(const Shape& type) {
-  return type.kind == Kind::kList ? *type.members[0].shape : type;
+const Shape* ElementOf(const Shape* type) {
+  return type->kind == Kind::kList ? type->members[0].shape : type;
 }
 
 bool IsReal(const Shape& type) {
@@ -95,8 +95,8 @@ class ProtobufCheck {
 
   void CompareTypes(const Shape& reader_field, const Shape& writer_field,
                     const std::string& place) {
-    const Shape& reader = ElementOf(reader_field);
-    const Shape& writer = ElementOf(writer_field);
+    const Shape& reader = *ElementOf(&reader_field);
+    const Shape& writer = *ElementOf(&writer_field);
     const bool is_number =
         writer.kind == Kind::kScalar && writer.scalar.encoding < Encoding::kSized;
     if (reader.kind != writer.kind || !IsSameOnWire(reader, writer)) {

@@ -15,8 +15,8 @@ inline constexpr std::string_view kMisfitWords = "records did not fit and are in
 
 inline std::string MisfitNotice(int64_t misfits, int64_t records, std::string_view table,
                                 std::string_view example) {
-  return fmt::format("{} of {} {} {}$errors; of one: {}", misfits, records, kMisfitWords, table,
-                     example);
+  return fmt::format("{} of {} {} {}$errors; for example, {}", misfits, records, kMisfitWords,
+                     table, example);
 }
 
 // Zero for any other notice.

@@ -68,7 +68,8 @@ constexpr std::string_view kCreation =
     R"({"source-id":1,"name":"b","transform":"bucket[4]"}]}})";
 
 iceberg::TableMetadata Created(const nlohmann::json& request) {
-  return Apply(iceberg::CreationOf(request, Uuid(), "file:///w/t"), nullptr, "", {}).value();
+  return Apply(iceberg::CreationOf(request, Uuid::Random(), "file:///w/t"), nullptr, "", {})
+      .value();
 }
 
 void ReadManifests(std::string_view bytes) {

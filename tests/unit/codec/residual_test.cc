@@ -112,7 +112,7 @@ TEST(Residual, IsRefusedWhenDamaged) {
   table.Produce({R"({"a":1.5,"l":[{"t":"2020-01-01T00:00:00Z"},{"s":"é"},null],"b":true})"});
   const std::string good = table.Residuals().at(0);
   for (const std::string& damaged :
-       {""s, "\2\0\0"s, good.substr(0, good.size() - 1), good + "x", "\1\0\x09\x20"s,
+       {""s, "\x7f\0\0"s, good.substr(0, good.size() - 1), good + "x", "\1\0\x09\x20"s,
         "\1\0\5\0\6\2\0\0\2\0\0\0\0\0"s, "\1\0\5\0\0\1\0\0\0"s, "\1\0\5\0\1\7\0\0\0"s,
         "\1\0\1\x7f\0\0\0"s, "\1\0\1\x23\0\0\0"s, "\1\0\4\x21\0\2\0\0\4\0\2\0\0\0\0\0"s}) {
     EXPECT_THAT([&] { RenderWith(table, damaged); },

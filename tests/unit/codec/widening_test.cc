@@ -51,7 +51,8 @@ TEST(Widening, EndsAfterTheFirstHundredThousandRecords) {
   EXPECT_THAT(table.Reasons(),
               ElementsAre("column b is BIGINT, but the value is 0.5, and a column widens only "
                           "within a table's first 100000 records; to store such values, declare "
-                          "the table's columns, with b as DOUBLE",
+                          "the table's columns, with b as DOUBLE; or run ALTER TABLE ... ALTER "
+                          "COLUMN b TYPE DOUBLE, then REPARSE",
                           HasSubstr("with t as VARCHAR")));
 }
 

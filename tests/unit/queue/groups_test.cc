@@ -150,6 +150,10 @@ TEST_F(GroupsTest, OffsetsOutliveARestartAndGoWithTheirTopic) {
 
   DeleteTopic(test_.store(), test_.TableOf(id));
   test_.queue->Maintain();
+  EXPECT_THAT(ListLags(*test_.queue), testing::IsEmpty());
+  test_.disk.clock.Advance(std::chrono::days(1));  // Until then it could be brought back.
+  test_.store().Maintain();
+  test_.queue->Maintain();
   EXPECT_THAT(test_.store().ListState("queue/offset/"), testing::IsEmpty());
 }
 

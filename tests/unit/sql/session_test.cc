@@ -225,7 +225,8 @@ TEST_F(SqlSession, CancelStopsARunningStatementAndNoLaterOne) {
 TEST_F(SqlSession, LoadCreatesTheTableAndReportsItsOwnMisfits) {
   EXPECT_EQ(Load("t", "{\"n\":1}\r\n\nnot json\n{\"n\":2}"), "COPY 3");
   EXPECT_THAT(session_->TakeNotices(),
-              ElementsAre("1 of 3 records did not fit and are in t$errors"));
+              ElementsAre(testing::StartsWith(
+                  "1 of 3 records did not fit and are in t$errors; for example, the value")));
   EXPECT_EQ(Load("t", "{\"n\":3}\n"), "COPY 1");
   EXPECT_THAT(session_->TakeNotices(), IsEmpty());
   EXPECT_THAT(Do("FROM t"), ElementsAre("1", "2", "3"));

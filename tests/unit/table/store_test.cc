@@ -177,6 +177,9 @@ TEST(Store, KeepsADroppedTableApartFromItsSuccessor) {
   test.store->Maintain();
   EXPECT_THAT(Values(*test.store, "t"), ElementsAre(R"({"new":1})"));
   EXPECT_EQ(test::RecordsInLake(test.files, *test.catalog, {"main", "t"}).size(), 1);
+  test.clock.Advance(24h);
+  test.store->Maintain();
+  EXPECT_EQ(test::RecordsInLake(test.files, *test.catalog, {"main", "t"}).size(), 1);
   EXPECT_THAT(test.files.List("/data/warehouse/main"), testing::SizeIs(1));
 }
 

@@ -1,5 +1,4 @@
 weir_part(kv
-  SOURCES database.cc layered_map.cc rocks_options.cc spaces.cc storage.cc write_buffer.cc
-          verify.cc
+  SOURCES database.cc layered_map.cc rocks_options.cc spaces.cc storage.cc verify.cc write_buffer.cc
   USES base
   LINKS rocksdb)

@@ -1,17 +1,10 @@
 weir_part(sources
-  SOURCES runner.cc sources.cc statements.cc
+  SOURCES runner.cc sources.cc statements.cc kafka/appender.cc kafka/client.cc kafka/group_mirror.cc
+          kafka/mirror.cc kafka/options.cc kafka/session.cc kafka/source.cc kafka/tables.cc
           postgres/address.cc postgres/change_builder.cc postgres/connection.cc postgres/copy.cc
           postgres/drift.cc postgres/lsn.cc postgres/messages.cc postgres/mirror.cc
           postgres/mirrored_tables.cc postgres/options.cc postgres/shape.cc postgres/slot.cc
           postgres/source.cc postgres/stream.cc postgres/time_values.cc postgres/upstream.cc
           postgres/values.cc postgres/writer.cc
-          kafka/appender.cc
-          kafka/client.cc
-          kafka/group_mirror.cc
-          kafka/mirror.cc
-          kafka/options.cc
-          kafka/session.cc
-          kafka/source.cc
-          kafka/tables.cc
   USES base schema codec table sql queue registry
   LINKS arrow pq rdkafka re2)

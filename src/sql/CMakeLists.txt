@@ -1,31 +1,20 @@
 set(plain_sources
-    client_session.cc command.cc copy.cc copy_format.cc copy_statement.cc
- engine.cc errors.cc extension.cc extension_host.cc
-    key_columns.cc key_values.cc line_splitter.cc load.cc lookup.cc lookup_query.cc maintenance.cc
-    names.cc report.cc results.cc retry.cc settings.cc table_extension.cc
-    table_options.cc table_statements.cc tail.cc
-    token_stream.cc tokenizer.cc transaction_block.cc
-          life_cycle.cc
-          life_cycle_options.cc
-          load_rows.cc
-          alter_statements.cc
-          arrangement_options.cc
-          upkeep_extension.cc
-          upkeep_reports.cc)
+    alter_statements.cc arrangement_options.cc client_session.cc command.cc copy.cc copy_format.cc
+    copy_statement.cc engine.cc errors.cc extension.cc extension_host.cc key_columns.cc
+    key_values.cc life_cycle.cc life_cycle_options.cc line_splitter.cc load.cc load_rows.cc
+    lookup.cc lookup_query.cc maintenance.cc names.cc report.cc results.cc retry.cc settings.cc
+    table_extension.cc table_options.cc table_statements.cc tail.cc token_stream.cc tokenizer.cc
+    transaction_block.cc upkeep_extension.cc upkeep_reports.cc)
 
 weir_part(sql
-  SOURCES ${plain_sources}
-          duck/allowed.cc duck/arrow_vectors.cc duck/batch_piece.cc duck/catalog.cc duck/client.cc
-          duck/database.cc duck/ddl.cc duck/entries.cc duck/failures.cc
-          duck/internal_connection.cc duck/key_probe.cc duck/lent_files.cc
+  SOURCES ${plain_sources} duck/allowed.cc duck/alter.cc duck/alter_extension.cc
+          duck/arrow_vectors.cc duck/batch_piece.cc duck/catalog.cc duck/client.cc
+          duck/column_list.cc duck/database.cc duck/ddl.cc duck/entries.cc duck/failures.cc
+          duck/footers.cc duck/internal_connection.cc duck/key_probe.cc duck/lent_files.cc
           duck/limits.cc duck/macros.cc duck/matched_rows.cc duck/merger.cc duck/on_conflict.cc
- duck/parquet_piece.cc duck/parsed_query.cc duck/past.cc duck/pruning.cc duck/reading.cc duck/scan.cc
-          duck/row_writer.cc duck/text_loader.cc duck/types.cc duck/writes.cc
-          duck/column_list.cc
-          duck/alter.cc
-          duck/alter_extension.cc
-          duck/tag_reads.cc
-          duck/footers.cc
+          duck/parquet_piece.cc duck/parsed_query.cc duck/past.cc duck/pruning.cc duck/reading.cc
+          duck/row_writer.cc duck/scan.cc duck/tag_reads.cc duck/text_loader.cc duck/types.cc
+          duck/writes.cc
   USES base schema codec iceberg table queue optimizer
   LINKS arrow duckdb duckdb_headers
   PRECOMPILE duck/library.h)

@@ -109,8 +109,8 @@ class AlterRun {
   table::Store& store_;
   Invocation& client_;
   const table::TablePtr table_;
-  const std::function<void()> check_ = [this] {
-    if (client_.cancelled()) throw Cancelled();
+  const std::function<void()> check_ = [&client = client_] {
+    if (client.cancelled()) throw Cancelled();
   };
 };
 

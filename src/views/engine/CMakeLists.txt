@@ -1,4 +1,5 @@
-set(plain_sources cost_model.cc exact_sum.cc frozen_columns.cc mark.cc period.cc view_state.cc)
+set(plain_sources
+    cost_model.cc exact_sum.cc frozen_columns.cc mark.cc period.cc view_state.cc)
 
 add_library(weir_views_engine STATIC
   ${plain_sources}

@@ -1,2 +1,3 @@
-weir_test(cli SOURCES input_test.cc printers_test.cc script_test.cc
-          files_test.cc LINKS weir_cli)
+weir_test(cli
+  SOURCES files_test.cc input_test.cc printers_test.cc script_test.cc
+  LINKS weir_cli)

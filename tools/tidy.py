@@ -22,7 +22,7 @@ GROUP_SIZE = 12
 
 # What a line at the left margin declares.
 DECLARATION = re.compile(
-    r"^(?:(?:class|struct|enum class|using) (\w+)|[\w[].*?[ &*](\w+)(?:\(| =|\{))", re.M
+    r"^(?:(?:class|struct|enum class) (\w+)|(?!using |TEST)[\w[].*?[ &*](\w+)(?:\(| =|\{))", re.M
 )
 PRIVATE_PART = re.compile(r"^namespace \{$(.*?)^\}  // namespace$", re.M | re.S)
 
@@ -74,8 +74,7 @@ def make_unit(file: Path, flags: tuple[str, ...]) -> Unit:
 def private_names(file: Path) -> set[str]:
     """A guess, which only saves time."""
     parts = PRIVATE_PART.findall(file.read_text())
-    names = {kind or other for part in parts for kind, other in DECLARATION.findall(part)}
-    return names - {"namespace"}
+    return {kind or other for part in parts for kind, other in DECLARATION.findall(part)}
 
 
 def make_groups(units: list[Unit]) -> list[list[Unit]]:
@@ -113,7 +112,7 @@ def check_together(group: list[Unit]) -> list[list[Unit]]:
     with tempfile.NamedTemporaryFile("w", suffix=".cc") as text:
         text.write("\n".join(lines) + "\n")
         text.flush()
-        result = run_tidy(Path(text.name), (*group[0].flags, f"-I{group[0].file.parent}"))
+        result = run_tidy(Path(text.name), (*group[0].flags, f"-iquote{group[0].file.parent}"))
     if result.returncode == 0:
         for unit in group:
             unit.verdict.touch()

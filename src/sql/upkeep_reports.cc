@@ -115,6 +115,7 @@ std::vector<Report::Row> PartitionRows(table::Table& table) {
     ++totals.files;
   }
   std::vector<Report::Row> rows;
+  rows.reserve(partitions.size());
   for (const auto& [partition, totals] : partitions) {
     rows.push_back({CellOrNull(partition.second), int64_t{partition.first}, totals.records,
                     totals.deleted, totals.files, totals.bytes});

@@ -157,22 +157,31 @@ class Rollback {
     for (int32_t first = 0, end = 0; first < count; first = end) {
       const PartitionId partition = PartitionOf(stored.IdOf(first));
       const bool are_records = stored.HasRecord(first);
-      codec::RecordBatchBuilder records;
+      size_t bytes = 0;
       for (; end < count && PartitionOf(stored.IdOf(end)) == partition &&
-             stored.HasRecord(end) == are_records && records.size_bytes() < kRestoredBatchBytes;
+             stored.HasRecord(end) == are_records && bytes < kRestoredBatchBytes;
            ++end) {
-        if (are_records) records.Add(stored.Render(end, end - first));
+        if (are_records) bytes += stored.Render(end, 0).value.value_or("").size();
       }
-      const Batch run = rows->Slice(first, end - first);
-      if (are_records) {
-        const codec::RecordBatch batch = ToRecords(std::move(records));
-        if (DecodesAs(batch, run)) {
-          transaction_.InsertRecords(table_, batch, partition);
-          continue;
-        }
-      }
-      transaction_.Insert(table_, layout_.schema, WithEnvelopes(*run));
+      are_records ? AppendRecords(stored, rows, first, end) : AppendRows(rows, first, end);
     }
+  }
+
+  // Halves the run until it has singled out the records that would decode differently.
+  void AppendRecords(StoredRecords& stored, const Batch& rows, int32_t first, int32_t end) {
+    codec::RecordBatchBuilder builder;
+    for (int32_t row = first; row < end; ++row) builder.Add(stored.Render(row, row - first));
+    const codec::RecordBatch records = ToRecords(std::move(builder));
+    if (DecodesAs(records, rows->Slice(first, end - first))) {
+      return transaction_.InsertRecords(table_, records, PartitionOf(stored.IdOf(first)));
+    }
+    if (end - first == 1) return AppendRows(rows, first, end);
+    AppendRecords(stored, rows, first, std::midpoint(first, end));
+    AppendRecords(stored, rows, std::midpoint(first, end), end);
+  }
+
+  void AppendRows(const Batch& rows, int32_t first, int32_t end) {
+    transaction_.Insert(table_, layout_.schema, WithEnvelopes(*rows->Slice(first, end - first)));
   }
 
   // As Transaction::Insert() takes rows that replace others.

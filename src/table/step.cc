@@ -27,7 +27,7 @@ Step::Step(StepTarget target)
 
 void Step::Run(std::span<const Write* const> writes) {
   writes_ = writes;
-  decoding_.watermark.Follow(target_.definition->watermark, target_.definition->partitions,
+  decoding_.watermark.Follow(target_.definition.watermark, target_.definition.partitions,
                              writes.front()->time);
   for (const Write* write : writes) Decode(*write);
   Settle();

@@ -29,7 +29,7 @@ struct StepTarget {
   Context& context;
   Contents& contents;
   PerSide<DataFiles>& data_files;
-  std::shared_ptr<const TableDefinition> definition;  // The newest.
+  const TableDefinition& definition;  // The newest.
 };
 
 class Step {

@@ -55,7 +55,8 @@ void Table::Redefine(const TableDefinition& definition) {
 void Table::DecodeCommitted() { inbox_->DecodeThrough(context_.timeline.latest()); }
 
 void Table::Decode(std::span<const Write* const> writes) {
-  const StepTarget target{context_, flusher_->contents(), flusher_->data_files(), definition()};
+  const auto newest = definition();
+  const StepTarget target{context_, flusher_->contents(), flusher_->data_files(), *newest};
   if (!index_) return PlainStep(target, holds_.Oldest() != Version::Max()).Run(writes);
   index_->Change([&](kv::Map& map) { KeyedStep(target, *key(), *index_, map).Run(writes); });
 }

@@ -2,6 +2,7 @@
 
 import json
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from decimal import Decimal
 from random import Random
 
@@ -26,6 +27,7 @@ class Run:
         self.model = Model(self.random, inferred="inferred" in kind)
         self.next_key = 1
         self.past = {}
+        self.reparsed_at = 0
         key = "PRIMARY KEY" if self.keyed else ""
         if "inferred" not in kind:
             self.query(f"CREATE TABLE t (id BIGINT {key}, {self.model.declaration()})")
@@ -76,15 +78,25 @@ class Run:
 
     def reparse(self):
         self.query("ALTER TABLE t REPARSE")
+        if not all(map(self.decodes_alike, self.model.rows.values())):
+            self.reparsed_at = sql.scalar(self.server, "SELECT weir_version()")
         self.model.rows = {key: self.decoded_again(row) for key, row in self.model.rows.items()}
+
+    def decodes_alike(self, row):
+        return self.model.expected({0: row}) == self.model.expected({0: self.decoded_again(row)})
 
     def roll_back(self):
         version, then = self.random.choice(list(self.past.items()))
-        self.query(f"ALTER TABLE t ROLLBACK TO VERSION {version}")
-        now = self.model.rows
-        # A plain table's record that is still there stays as it is decoded today.
+        statement = f"ALTER TABLE t ROLLBACK TO VERSION {version}"
+        try:
+            self.query(statement)
+        except psycopg.errors.InvalidParameterValue as refusal:
+            if "was reparsed" not in str(refusal) or version >= self.reparsed_at:
+                raise
+            return
+        now = {} if self.keyed else self.model.rows
         self.model.rows = {
-            key: now[key] if not self.keyed and key in now else self.decoded_again(row)
+            key: now.get(key) or (row if self.decodes_alike(row) else replace(row, record=None))
             for key, row in then.items()
         }
 

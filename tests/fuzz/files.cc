@@ -53,8 +53,7 @@ std::vector<std::string> LoadSeeds() {
       "\xff\xfe"
       "a\0\t\0b\0\n\0"
       "1\0\t\0x\0\n\0"s,
-      "\xef\xbb\xbf[\n {\"a\": 1, \"b\": [\"]\", {\"c\": 1e3}]},\n {\"a\": "
-      "18446744073709551616}\n]",
+      "\xef\xbb\xbf[\n {\"b\": [\"]\", {\"c\": 1e3}]},\n {\"a\": 18446744073709551616}\n]",
       "{\"a\":1}\n\n{\"a\":\"x\"}\n",
       iceberg::WriteAvroFile(R"({"type":"record","name":"R","fields":[{"name":"a","type":"long"},)"
                              R"({"name":"b","type":["null","string"]}]})",
@@ -119,10 +118,11 @@ std::vector<std::string> IcebergSeeds() {
   return {
       std::string(kCreation),
       table.ToJson(),
-      R"([{"action":"add-snapshot","snapshot":{"snapshot-id":1,"sequence-number":1,)"
-      R"("timestamp-ms":1,"manifest-list":"l","summary":{"operation":"append"}}},)"
-      R"({"action":"set-snapshot-ref","ref-name":"main","type":"branch","snapshot-id":1},)"
-      R"({"action":"set-properties","updates":{"a":"b"}}])",
+      std::string(
+          R"([{"action":"add-snapshot","snapshot":{"snapshot-id":1,"sequence-number":1,)"
+          R"("timestamp-ms":1,"manifest-list":"l","summary":{"operation":"append"}}},)"
+          R"({"action":"set-snapshot-ref","ref-name":"main","type":"branch","snapshot-id":1},)"
+          R"({"action":"set-properties","updates":{"a":"b"}}])"),
       ReadFile(files, "/w/list.avro"),
       iceberg::WriteAvroFile(
           R"({"type":"record","name":"e","fields":[{"name":"status","field-id":0,"type":"int"},)"

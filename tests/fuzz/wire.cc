@@ -8,6 +8,7 @@
 #include <array>
 
 #include "base/bytes.h"
+#include "base/text.h"
 #include "http/message.h"
 #include "kafka/api.h"
 #include "kafka/door.h"
@@ -119,7 +120,7 @@ std::vector<std::string> KafkaSeeds() {
 void ReadBind(std::string_view body) {
   const auto bind = postgres::ReadRequest<postgres::BindRequest>(body);
   for (const auto& value : bind.parameters) {
-    const postgres::Oid oid{static_cast<uint32_t>(std::atoi(std::string(bind.portal).c_str()))};
+    const postgres::Oid oid{static_cast<uint32_t>(ParseInteger(bind.portal).value_or(0))};
     for (const auto format : {postgres::Format::kText, postgres::Format::kBinary}) {
       Attempt([&] { postgres::DecodeParameter({oid}, format, value); });
     }
@@ -148,8 +149,8 @@ void FuzzSql(std::string_view input) {
 
 std::vector<std::string> SqlSeeds() {
   std::vector<std::string> seeds = {
-      "CREATE TABLE t (a INT) PARTITIONED BY (bucket(4, a)) WITH (retention = '1.5 days', "
-      "aggregates = 'a: sum') /* c */",
+      "CREATE TABLE t (a INT) PARTITIONED BY (bucket(4, a)) WITH (retention = '1.5 days')",
+      "CREATE TABLE t (PRIMARY KEY (a)) WITH (aggregates = 'a: sum') /* c */",
       "COPY t (a, \"b\") FROM STDIN WITH (FORMAT csv, DELIMITER E'\\t', NULL $x$n$x$)",
       "SET LOCAL TIME ZONE 'UTC'; BEGIN ISOLATION LEVEL REPEATABLE READ",
       "CREATE SOURCE s FROM KAFKA (brokers = 'a')",

@@ -71,7 +71,7 @@ class LakeTransaction {
 
   // The caller holds the table's commit_mutex().
   LakeStatePtr Change(const TablePtr& table, const TableChange& change) {
-    const LakeStatePtr base = table->lake()->Current();
+    LakeStatePtr base = table->lake()->Current();
     const Locations locations(store_, table->id());
     std::optional<TableChange> rebased;
     BlamingTheRequest([&] { rebased = RebaseOverMerges(store_, locations, *base, change); });

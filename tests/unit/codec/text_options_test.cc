@@ -61,7 +61,7 @@ TEST(Csv, AnyRecordRendersBack) {
     Values records;
     for (const std::string& a : cells) {
       for (const std::string& b : cells)
-        records.emplace_back(a + "," + b + (records.size() % 3 == 0 ? "\r\n" : ""));
+        records.emplace_back(fmt::format("{},{}{}", a, b, records.size() % 3 == 0 ? "\r\n" : ""));
     }
     table.Produce(records);
     EXPECT_GT(table.Rows().size(), 8) << type;

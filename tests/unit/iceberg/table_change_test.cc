@@ -64,6 +64,7 @@ class TableChangeTest : public testing::Test {
 
   std::vector<int64_t> Logged() const {
     std::vector<int64_t> ids;
+    ids.reserve(table.snapshot_log.size());
     for (const auto& entry : table.snapshot_log) ids.push_back(entry.snapshot_id);
     return ids;
   }

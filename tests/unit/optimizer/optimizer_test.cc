@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
+
 #include "support/test_store.h"
 #include "table/activity.h"
 #include "table/batches.h"

@@ -177,6 +177,7 @@ TEST_F(Optimizing, SortsInTheBackgroundAndCarriesDeletesOver) {
   transaction.Commit();
   for (int file = 0; file < 8; ++file) {
     std::vector<std::string> records;
+    records.reserve(2000);
     for (int i = 0; i < 2000; ++i) records.push_back(fmt::format(R"({{"n":{}}})", i * 7919 % 2000));
     Produce("t", records);
     events->Flush();

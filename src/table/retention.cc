@@ -2,11 +2,8 @@
 
 #include <arrow/record_batch.h>
 
-#include <algorithm>
-
 #include "table/batches.h"
-#include "table/flusher.h"
-#include "table/inbox.h"
+#include "table/stored_records.h"
 #include "table/table.h"
 #include "table/transaction.h"
 
@@ -69,8 +66,9 @@ class Expiry {
         ++found_;
       }
       if (old.empty()) continue;
-      by_key ? EraseKeys(layout.schema, Take(rows, old), transaction)
-             : DeleteIds(*layout.schema, *rows, old, transaction);
+      const Batch expired = Take(rows, old);
+      by_key ? EraseKeys(layout.schema, expired, transaction)
+             : DeleteIds(IdsOf(*expired, *layout.schema), transaction);
     }
   }
 
@@ -80,15 +78,7 @@ class Expiry {
     transaction.Change(table_, {schema, columns, kinds}, Basis::kRead);
   }
 
-  void DeleteIds(const Schema& schema, const arrow::RecordBatch& rows,
-                 const std::vector<int32_t>& old, Transaction& transaction) const {
-    const auto partitions = Int32Column(rows, schema.IndexOf(SystemColumn::kPartition));
-    const auto offsets = Int64Column(rows, schema.IndexOf(SystemColumn::kOffset));
-    std::vector<RowId> ids;
-    ids.reserve(old.size());
-    for (const int32_t row : old) {
-      ids.push_back(MakeRowId(PartitionId(partitions[row]), Offset(offsets[row])));
-    }
+  void DeleteIds(std::span<const RowId> ids, Transaction& transaction) const {
     if (table_->key() == nullptr && table_->definition()->history_retention.count() == 0) {
       transaction.Discard(table_, ids);
     } else {

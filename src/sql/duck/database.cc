@@ -107,7 +107,7 @@ EmbeddedDatabase::EmbeddedDatabase(table::Store& store, queue::Queue& queue,
   services_.store = &store;
   services_.queue = &queue;
   services_.server_rights.emplace(*options.access, access::Administrator());
-  auto lent_files = make_uniq<LentFiles>(store.files());
+  auto lent_files = make_uniq<LentFiles>(store.files(), database);
   services_.lent_files = lent_files.get();
   database.GetFileSystem().RegisterSubSystem(std::move(lent_files));
 

@@ -1,5 +1,7 @@
 #include "sql/duck/lent_files.h"
 
+#include <duckdb/storage/external_file_cache.hpp>
+
 #include "base/uuid.h"
 #include "sql/duck/failures.h"
 
@@ -16,6 +18,21 @@ struct Handle final : duckdb::FileHandle {
   std::shared_ptr<const ReadableFile> file;
 };
 
+using duckdb::ExternalFileCache;
+
+void Forget(ExternalFileCache& cache, const std::string& path);
+
+// DuckDB keeps an entry for each path that it opens, even with its cache of files off, and offers
+// only to drop all, those in use too. An explicit instantiation may name private members.
+template <auto kLock, auto kEntries>
+struct Forgetting {
+  friend void Forget(ExternalFileCache& cache, const std::string& path) {
+    const std::scoped_lock lock(cache.*kLock);
+    (cache.*kEntries).erase(path);
+  }
+};
+template struct Forgetting<&ExternalFileCache::lock, &ExternalFileCache::cached_files>;
+
 }  // namespace
 
 LentFiles::Loan::Loan(LentFiles& lender, const std::string& location)
@@ -26,6 +43,7 @@ LentFiles::Loan::Loan(LentFiles& lender, const std::string& location)
 }
 
 LentFiles::Loan::~Loan() {
+  Forget(ExternalFileCache::Get(lender_.database_), path_);
   const std::scoped_lock lock(lender_.mutex_);
   lender_.lent_.erase(path_);
 }

@@ -2,6 +2,9 @@
 //
 // DuckDB's file access is one setting for all sessions, so it is never given the warehouse. A lent
 // file has a random path that works only while the loan lasts, and that no client is shown.
+//
+// No path may be used twice. DuckDB names a Parquet dictionary by its path, column and offset, and
+// its operators reuse what they computed for a dictionary of the same name.
 #pragma once
 
 #include <map>
@@ -19,6 +22,7 @@ class LentFiles final : public duckdb::FileSystem {
  public:
   static constexpr const char* kPrefix = "lent://";
 
+  // It must outlive every reader of its path.
   class Loan {
    public:
     Loan(LentFiles& lender, const std::string& location);
@@ -32,7 +36,8 @@ class LentFiles final : public duckdb::FileSystem {
     const std::string path_;
   };
 
-  explicit LentFiles(weir::FileSystem& files) : files_(files) {}
+  LentFiles(weir::FileSystem& files, duckdb::DatabaseInstance& database)
+      : files_(files), database_(database) {}
 
   std::string GetName() const override { return "LentFiles"; }
   bool CanHandleFile(const std::string& path) override { return path.starts_with(kPrefix); }
@@ -52,6 +57,7 @@ class LentFiles final : public duckdb::FileSystem {
 
  private:
   weir::FileSystem& files_;
+  duckdb::DatabaseInstance& database_;
 
   std::mutex mutex_;
   std::map<std::string, std::shared_ptr<const ReadableFile>> lent_;

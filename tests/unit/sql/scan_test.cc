@@ -1,6 +1,7 @@
 // Whatever a scan skips, caches or tells the optimizer, a query's rows are those of its definition.
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <malloc.h>
 
 #include <regex>
 
@@ -250,6 +251,21 @@ TEST_F(ScanInLittleMemory, GivesTheCacheUpToAQuery) {
               ElementsAre("200000000"));
   EXPECT_EQ(CachedRowGroups(sum), 0);
   EXPECT_EQ(CachedRowGroups(sum), 1);
+}
+
+TEST_F(Scan, LeavesNothingBehindForTheFilesThatItOpened) {
+  if (mallinfo2().uordblks == 0) GTEST_SKIP() << "a sanitizer has replaced malloc";
+  Run("CREATE TABLE t (i BIGINT, part BIGINT) PARTITIONED BY (part)");
+  Run("INSERT INTO t SELECT i, i FROM range(50) r(i)");
+  Run("ALTER TABLE t FLUSH");
+  const auto heap_bytes_after = [&](int scans) {
+    while (scans-- > 0) EXPECT_THAT(Run("SELECT sum(i) FROM t"), ElementsAre("1225"));
+    return static_cast<int64_t>(mallinfo2().uordblks);
+  };
+
+  // These 10,000 openings take 2.2 MB of what DuckDB bounds. An entry for each would add 4.6 MB.
+  const int64_t before = heap_bytes_after(10);
+  EXPECT_LT(heap_bytes_after(200) - before, 4'500'000);
 }
 
 TEST_F(ScanInLittleMemory, KeepsAFixedPartOfWhatDoesNotFit) {

@@ -33,20 +33,10 @@ std::string DenialOf(const Principal& principal, Action action, const Object& ob
 
 std::shared_ptr<const table::Definitions> Filter(const table::Definitions& definitions,
                                                  const std::function<bool(const Object&)>& shows) {
-  auto shown = std::make_shared<table::Definitions>();
-  const auto admit = [&](const Object& object) {
-    if (!shows(object)) return false;
-    if (shown->FindNamespace(object.name.ns) == nullptr) shown->AddNamespace(object.name.ns);
-    return true;
-  };
-  for (const std::string& ns : definitions.Namespaces()) admit(Object::Namespace(ns));
-  for (const table::TablePtr& table : definitions.Tables()) {
-    if (admit(Object::Of(*table))) shown->AddTable(table);
-  }
-  for (const table::ViewDefinition& view : definitions.Views()) {
-    if (admit(Object::View(view.name))) shown->AddView(view);
-  }
-  return shown;
+  return std::make_shared<table::Definitions>(definitions.Where(
+      [&](const std::string& ns) { return shows(Object::Namespace(ns)); },
+      [&](const table::Table& table) { return shows(Object::Of(table)); },
+      [&](const table::ViewDefinition& view) { return shows(Object::View(view.name)); }));
 }
 
 struct Access::Parts {

@@ -1,7 +1,6 @@
 #include "table/definitions.h"
 
 #include <algorithm>
-#include <ranges>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -15,16 +14,20 @@ constexpr size_t kMaxNameBytes = 249;
 
 TableName Folded(const TableName& name) { return {FoldCase(name.ns), FoldCase(name.name)}; }
 
-template <typename Map>
-typename Map::mapped_type ValueOrNull(const Map& map, const typename Map::key_type& key) {
-  const auto found = map.find(key);
-  return found == map.end() ? nullptr : found->second;
+template <typename Key, typename Value>
+Value ValueOrEmpty(const SharedMap<Key, Value>& map, const Key& key) {
+  const Value* found = map.Find(key);
+  return found == nullptr ? Value() : *found;
 }
 
-template <typename Map>
-std::vector<typename Map::mapped_type> Values(const Map& map) {
-  const auto values = std::views::values(map);
-  return {values.begin(), values.end()};
+template <typename Value>
+const TableName* FirstIn(const SharedMap<TableName, Value>& objects, const std::string& folded_ns) {
+  const auto* first = objects.LowerBound({folded_ns, ""});
+  return first != nullptr && first->first.ns == folded_ns ? &first->first : nullptr;
+}
+
+std::optional<TableId> SourceOf(const Table& table) {
+  return table.key() == nullptr ? std::nullopt : table.key()->source;
 }
 
 // `$` marks side tables.
@@ -75,31 +78,29 @@ void TableDefinition::RequireWritable() const {
 Definitions::Definitions() { AddNamespace(std::string(kDefaultNamespace)); }
 
 const std::string* Definitions::FindNamespace(std::string_view name) const {
-  const auto found = namespaces_.find(FoldCase(name));
-  return found == namespaces_.end() ? nullptr : &found->second;
+  return namespaces_.Find(FoldCase(name));
 }
 
 TablePtr Definitions::FindTable(const TableName& name) const {
-  return ValueOrNull(tables_, Folded(name));
+  return ValueOrEmpty(tables_, Folded(name));
 }
 
-TablePtr Definitions::FindTable(TableId id) const { return ValueOrNull(ids_, id); }
+TablePtr Definitions::FindTable(TableId id) const { return ValueOrEmpty(ids_, id).table; }
 
 TablePtr Definitions::FindTopic(std::string_view topic) const {
-  TablePtr table = ValueOrNull(topics_, FoldCase(topic));
+  TablePtr table = ValueOrEmpty(topics_, FoldCase(topic));
   return table && table->topic() == topic ? table : nullptr;
 }
 
-TablePtr Definitions::FindTopic(const Uuid& uuid) const { return ValueOrNull(uuids_, uuid); }
+TablePtr Definitions::FindTopic(const Uuid& uuid) const { return ValueOrEmpty(uuids_, uuid); }
 
 const ViewDefinition* Definitions::FindView(const TableName& name) const {
-  const auto found = views_.find(Folded(name));
-  return found == views_.end() ? nullptr : &found->second;
+  return views_.Find(Folded(name));
 }
 
-std::vector<std::string> Definitions::Namespaces() const { return Values(namespaces_); }
-std::vector<TablePtr> Definitions::Tables() const { return Values(tables_); }
-std::vector<ViewDefinition> Definitions::Views() const { return Values(views_); }
+std::vector<std::string> Definitions::Namespaces() const { return namespaces_.Values(); }
+std::vector<TablePtr> Definitions::Tables() const { return tables_.Values(); }
+std::vector<ViewDefinition> Definitions::Views() const { return views_.Values(); }
 
 std::vector<TablePtr> Definitions::Topics() const {
   std::vector<TablePtr> tables = Tables();
@@ -108,10 +109,34 @@ std::vector<TablePtr> Definitions::Topics() const {
 }
 
 std::vector<TablePtr> Definitions::FollowersOf(TableId source) const {
-  std::vector<TablePtr> followers;
-  for (auto [at, end] = followers_.equal_range(source); at != end; ++at)
-    followers.push_back(at->second);
-  return followers;
+  return ValueOrEmpty(followers_, source);
+}
+
+Definitions Definitions::Where(
+    const std::function<bool(const std::string&)>& namespace_passes,
+    const std::function<bool(const Table&)>& table_passes,
+    const std::function<bool(const ViewDefinition&)>& view_passes) const {
+  Definitions part;
+  part.ids_ = ids_.Where([&](const Counted& each) { return table_passes(*each.table); });
+  for (const Counted& each : part.ids_.Values()) part.partitions_ += each.partitions;
+  const auto is_kept = [&](const TablePtr& table) {
+    return part.ids_.Find(table->id()) != nullptr;
+  };
+  part.tables_ = tables_.Where(is_kept);
+  part.topics_ = topics_.Where(is_kept);
+  part.uuids_ = uuids_.Where(is_kept);
+  for (std::vector<TablePtr>& followers : followers_.Values()) {
+    const TableId source = SourceOf(*followers.front()).value();
+    std::erase_if(followers, std::not_fn(is_kept));
+    if (!followers.empty()) part.followers_.Put(source, std::move(followers));
+  }
+  part.views_ = views_.Where(view_passes);
+  part.namespaces_ = namespaces_.Where([&](const std::string& name) {
+    const std::string folded = FoldCase(name);
+    return folded == kDefaultNamespace || FirstIn(part.tables_, folded) != nullptr ||
+           FirstIn(part.views_, folded) != nullptr || namespace_passes(name);
+  });
+  return part;
 }
 
 void Definitions::AddNamespace(const std::string& name) {
@@ -132,9 +157,10 @@ void Definitions::AddNamespace(const std::string& name) {
   if (namespaces_.size() >= kMaxTables) {
     throw Error(ErrorKind::kOverLimit, "there may be at most {} namespaces", kMaxTables);
   }
-  if (const auto [held, added] = namespaces_.emplace(folded, name); !added) {
-    throw Error(ErrorKind::kConflict, "the namespace {} already exists", held->second);
+  if (const std::string* held = namespaces_.Find(folded)) {
+    throw Error(ErrorKind::kConflict, "the namespace {} already exists", *held);
   }
+  namespaces_.Put(folded, name);
 }
 
 void Definitions::RequireFree(const TableName& name) const {
@@ -160,24 +186,27 @@ void Definitions::RequireFree(const TableName& name) const {
 
 void Definitions::AddTable(const TablePtr& table) {
   RequireFree(table->name());
-  if (table->definition()->is_lake()) {
-    tables_[Folded(table->name())] = ids_[table->id()] = table;
-    return;
+  if (!table->definition()->is_lake()) {
+    if (const TablePtr held = ValueOrEmpty(topics_, FoldCase(table->topic()))) {
+      throw Error(ErrorKind::kConflict,
+                  "the topic \"{}\" clashes with \"{}\", which is the table {}", table->topic(),
+                  held->topic(), held->name());
+    }
+    topics_.Put(FoldCase(table->topic()), table);
+    uuids_.Put(table->uuid(), table);
   }
-  if (const auto [held, added] = topics_.emplace(FoldCase(table->topic()), table); !added) {
-    throw Error(ErrorKind::kConflict, "the topic \"{}\" clashes with \"{}\", which is the table {}",
-                table->topic(), held->second->topic(), held->second->name());
+  tables_.Put(Folded(table->name()), table);
+  Recount(table);
+  if (const std::optional<TableId> source = SourceOf(*table)) {
+    std::vector<TablePtr> followers = FollowersOf(*source);
+    followers.push_back(table);
+    followers_.Put(*source, std::move(followers));
   }
-  tables_[Folded(table->name())] = table;
-  ids_[table->id()] = table;
-  uuids_[table->uuid()] = table;
-  if (table->key() != nullptr && table->key()->source)
-    followers_.emplace(*table->key()->source, table);
 }
 
 void Definitions::AddView(const ViewDefinition& view) {
   RequireFree(view.name);
-  views_[Folded(view.name)] = view;
+  views_.Put(Folded(view.name), view);
 }
 
 void Definitions::RemoveNamespace(std::string_view name) {
@@ -185,18 +214,15 @@ void Definitions::RemoveNamespace(std::string_view name) {
   if (folded == kDefaultNamespace) {
     throw Error(ErrorKind::kInvalid, "the namespace {} cannot be dropped", kDefaultNamespace);
   }
-  const auto require_empty = [&](const auto& objects) {
-    const auto first = objects.lower_bound({folded, ""});
-    if (first == objects.end() || first->first.ns != folded) return;
-    throw Error(ErrorKind::kConflict, "the namespace {} still holds {}", name, first->first.name);
-  };
-  require_empty(tables_);
-  require_empty(views_);
-  const auto child = namespaces_.lower_bound(folded + ".");
-  if (child != namespaces_.end() && child->first.starts_with(folded + ".")) {
+  for (const TableName* held : {FirstIn(tables_, folded), FirstIn(views_, folded)}) {
+    if (held == nullptr) continue;
+    throw Error(ErrorKind::kConflict, "the namespace {} still holds {}", name, held->name);
+  }
+  const auto* child = namespaces_.LowerBound(folded + ".");
+  if (child != nullptr && child->first.starts_with(folded + ".")) {
     throw Error(ErrorKind::kConflict, "the namespace {} still holds {}", name, child->second);
   }
-  if (namespaces_.erase(folded) == 0) {
+  if (!namespaces_.Erase(folded)) {
     throw Error(ErrorKind::kNotFound, "there is no namespace {}", name);
   }
 }
@@ -204,21 +230,36 @@ void Definitions::RemoveNamespace(std::string_view name) {
 void Definitions::RemoveTable(TableId id) {
   const TablePtr table = FindTable(id);
   if (!table) throw Error(ErrorKind::kNotFound, "the table has already been dropped");
-  if (const auto follower = followers_.find(id); follower != followers_.end()) {
+  if (const std::vector<TablePtr> followers = FollowersOf(id); !followers.empty()) {
     throw Error(ErrorKind::kConflict, "{} is the source of {}; drop that first", table->name(),
-                follower->second->name());
+                followers.front()->name());
   }
-  std::erase_if(followers_, [&](const auto& follower) { return follower.second == table; });
-  tables_.erase(Folded(table->name()));
-  topics_.erase(FoldCase(table->topic()));
-  uuids_.erase(table->uuid());
-  ids_.erase(id);
+  if (const std::optional<TableId> source = SourceOf(*table)) {
+    std::vector<TablePtr> others = FollowersOf(*source);
+    std::erase(others, table);
+    if (others.empty()) {
+      followers_.Erase(*source);
+    } else {
+      followers_.Put(*source, std::move(others));
+    }
+  }
+  tables_.Erase(Folded(table->name()));
+  topics_.Erase(FoldCase(table->topic()));
+  uuids_.Erase(table->uuid());
+  partitions_ -= ids_.Find(id)->partitions;
+  ids_.Erase(id);
 }
 
 void Definitions::RemoveView(const TableName& name) {
-  if (views_.erase(Folded(name)) == 0) {
+  if (!views_.Erase(Folded(name))) {
     throw Error(ErrorKind::kNotFound, "there is no view {}", name);
   }
+}
+
+void Definitions::Recount(const TablePtr& table) {
+  const int32_t partitions = table->definition()->partitions;
+  partitions_ += partitions - ValueOrEmpty(ids_, table->id()).partitions;
+  ids_.Put(table->id(), {table, partitions});
 }
 
 }  // namespace weir::table

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -15,6 +16,7 @@
 #include "iceberg/partition_spec.h"
 #include "schema/schema.h"
 #include "table/key_definition.h"
+#include "table/shared_map.h"
 #include "table/watermark.h"
 
 namespace weir::table {
@@ -84,8 +86,8 @@ struct ViewDefinition {
   std::string sql;  // Only sql/ reads it.
 };
 
-// A value: copying it and changing the copy leaves the original as it was. Namespaces, tables and
-// views are found whatever the letter case, and topics only by their exact names.
+// A value: changing a copy leaves the original as it was, and neither step visits every table.
+// Namespaces, tables and views are found whatever the letter case, and topics only by exact name.
 class Definitions {
  public:
   Definitions();
@@ -104,8 +106,16 @@ class Definitions {
   std::vector<TablePtr> Topics() const;  // All but the lake tables.
   std::vector<ViewDefinition> Views() const;
 
+  // Of all tables together.
+  int64_t partitions() const { return partitions_; }
+
   // The keyed tables whose source it is.
   std::vector<TablePtr> FollowersOf(TableId source) const;
+
+  // What passes, with the namespaces that hold it and the default one.
+  Definitions Where(const std::function<bool(const std::string&)>& namespace_passes,
+                    const std::function<bool(const Table&)>& table_passes,
+                    const std::function<bool(const ViewDefinition&)>& view_passes) const;
 
   // These throw kConflict for a clash, naming both sides, and kNotFound for what is not there.
   void AddNamespace(const std::string& name);
@@ -115,17 +125,26 @@ class Definitions {
   void RemoveTable(TableId id);
   void RemoveView(const TableName& name);
 
+  // For a table that is here, once its definition has another number of partitions.
+  void Recount(const TablePtr& table);
+
  private:
+  struct Counted {
+    TablePtr table;
+    int32_t partitions = 0;  // Its share of partitions_.
+  };
+
   void RequireFree(const TableName& name) const;
 
   // Names are folded to lower case; topics too, since they may not differ by case alone.
-  std::map<std::string, std::string> namespaces_;
-  std::map<TableName, TablePtr> tables_;
-  std::map<TableName, ViewDefinition> views_;
-  std::map<std::string, TablePtr> topics_;
-  std::map<TableId, TablePtr> ids_;
-  std::map<Uuid, TablePtr> uuids_;
-  std::multimap<TableId, TablePtr> followers_;
+  SharedMap<std::string, std::string> namespaces_;
+  SharedMap<TableName, TablePtr> tables_;
+  SharedMap<TableName, ViewDefinition> views_;
+  SharedMap<std::string, TablePtr> topics_;
+  SharedMap<TableId, Counted> ids_;
+  SharedMap<Uuid, TablePtr> uuids_;
+  SharedMap<TableId, std::vector<TablePtr>> followers_;  // By their source.
+  int64_t partitions_ = 0;
 };
 
 }  // namespace weir::table

@@ -249,7 +249,9 @@ void Ledger::DefineTable(const log::Record& record, const log::Entry& entry) {
   const TableDefinition definition = TableDefinition::Parse(entry.payload.view());
   if (const TablePtr table = definitions_->FindTable(entry.table)) {
     if (AffectsDecoding(*table->definition(), definition)) DeliverTo(table, record, entry);
+    const bool grows = table->definition()->partitions != definition.partitions;
     table->Redefine(definition);
+    if (grows) ChangeDefinitions().Recount(table);
   } else {
     // The transaction that made it has handed it out already.
     const auto* made = std::any_cast<TablePtr>(&entry.attachment);

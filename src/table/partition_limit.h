@@ -12,8 +12,7 @@ inline constexpr int64_t kMaxTotalPartitions = 100'000;
 
 // Throws kOverLimit unless these tables, and `more` partitions, are within the limit.
 inline void RequirePartitionsFit(const Definitions& definitions, int64_t more) {
-  int64_t total = more;
-  for (const TablePtr& table : definitions.Tables()) total += table->definition()->partitions;
+  const int64_t total = definitions.partitions() + more;
   if (total <= kMaxTotalPartitions) return;
   throw Error(ErrorKind::kOverLimit,
               "all tables together may have {} partitions, and this would make {}; drop a table",

@@ -375,7 +375,7 @@ int64_t Transaction::AddAlterations(std::vector<log::Entry>& entries,
 }
 
 std::vector<log::Entry> Transaction::MakeEntries() {
-  // An overlay copies the names of all tables, so the one at hand serves while its base stands.
+  // The overlay at hand serves while its base stands.
   const auto latest = store_.definitions();
   const auto definitions = latest == base_ ? definitions_ : Overlay(latest);
   const auto require_present = [&](const Table& table) {

@@ -208,6 +208,21 @@ def test_a_partition_named_many_times_is_answered_once_and_none_is_moving(
         assert broker.call("ListPartitionReassignments", 0, Topics=None)["Topics"] == []
 
 
+def test_added_partitions_count_toward_the_limit_until_their_table_is_dropped(server):
+    with sql.connect(server) as connection:
+        for number in range(99):
+            connection.execute(f"CREATE TABLE t{number} WITH (partitions = 1000)")
+        connection.execute("CREATE TABLE grown WITH (partitions = 1)")
+    admin = Admin(server)
+    only(admin.client.create_partitions([NewPartitions("grown", 1000)]))
+
+    for _ in range(2):
+        with pytest.raises(psycopg.Error, match="this would make 100001"):
+            sql.query(server, "CREATE TABLE more WITH (partitions = 1)")
+        server.restart(kill=True)
+    sql.query(server, "DROP TABLE grown; CREATE TABLE more WITH (partitions = 1000)")
+
+
 def test_no_way_of_making_partitions_passes_their_limit(server):
     with sql.connect(server) as connection:
         for number, partitions in enumerate([1000] * 99 + [999]):

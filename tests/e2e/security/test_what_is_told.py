@@ -31,6 +31,16 @@ def test_a_grant_on_main_shows_no_consumer_of_another_schema(locked, name):
     assert shown() == (True, True)
 
 
+def test_a_grant_in_a_nested_schema_needs_none_on_its_parent(locked, name):
+    query(locked, f'CREATE SCHEMA {name}; CREATE SCHEMA "{name}.inner"')
+    query(locked, f'CREATE TABLE "{name}.inner".t AS SELECT 1 AS n')
+    user = locked.add_user(name, f'SELECT ON "{name}.inner".t')
+
+    listed = "SELECT table_schema FROM information_schema.tables WHERE table_name = 't'"
+    assert rows_for(locked, user, listed) == [(f"{name}.inner",)]
+    assert rows_for(locked, user, f'SELECT n FROM "{name}.inner".t') == [(1,)]
+
+
 def test_a_group_whose_name_is_not_text_breaks_no_view_and_no_scrape(server):
     query(server, "CREATE TABLE t AS SELECT 1 AS n")
     offset_commit = struct.pack(">h4sihqih1siiqh", 4, b"bad\xff", -1, 0, -1, 1, 1, b"t", 1, 0, 0, 0)

@@ -18,7 +18,8 @@ else()
   add_link_options(-fuse-ld=mold -fno-link-libatomic)
 endif()
 if(WEIR_SANITIZE)
-  add_compile_options(-fsanitize=${WEIR_SANITIZE} -fno-sanitize-recover=all)
+  # GCC's manual advises against -Werror here, since instrumented code draws false warnings.
+  add_compile_options(-fsanitize=${WEIR_SANITIZE} -fno-sanitize-recover=all -Wno-error)
   add_link_options(-fsanitize=${WEIR_SANITIZE})
 endif()
 

@@ -7,6 +7,7 @@ from http.client import HTTPConnection
 
 from bench.soak.victim import Broken, Victim, require_same
 from harness import sql
+from harness.metrics import Scrape
 
 VIEWS = {
     "sessions": """
@@ -17,6 +18,7 @@ VIEWS = {
         FROM events e {at} JOIN accounts a {at} ON e.account = a.id GROUP BY region""",
 }
 TABLES = ("events", "accounts", *VIEWS)
+ALARMS = ("weir_trouble", "weir_view_fail", "weir_optimizer_fail")
 
 
 class Readers:
@@ -59,10 +61,10 @@ class Readers:
             raise Broken(f"a load of accounts gave version {covered}, after SQL saw {written}")
 
     def monitor(self) -> None:
-        for line in self._get("/metrics").decode().splitlines():
-            is_alarm = line.startswith(("weir_trouble", "weir_view_fail", "weir_optimizer_fail"))
-            if is_alarm and float(line.split()[-1]) != 0:
-                raise Broken(f"the metrics say {line}")
+        for family in Scrape(self._get("/metrics").decode()).families:
+            for sample in family.samples:
+                if sample.name.startswith(ALARMS) and sample.value != 0:
+                    raise Broken(f"the metrics say {sample.name}{sample.labels} {sample.value}")
 
     def audit(self) -> None:
         """Each view's last refresh equals a plain query of its inputs at the version it read."""

@@ -32,7 +32,9 @@ TARGETS = {
     "tpcds": {"DuckDB": 1 / 1.15, "Spark": 9},
     "ssb": {"DuckDB": 1 / 1.15, "ClickHouse": 1.2},
 }
+WARM_UP_PASSES = 2
 MAX_SPARK_WARM_UP_QUERIES = 22
+MAX_SPARK_WARM_UP_S = 90
 PEERS = {peer.lower() for targets in TARGETS.values() for peer in targets}
 
 
@@ -45,11 +47,13 @@ class Pass:
     rows: dict[str, list[sql.Row]]
 
 
-def run_pass(engine: Engine, queries: Mapping[str, str]) -> Pass:
+def run_pass(engine: Engine, queries: Mapping[str, str], most_s: float = math.inf) -> Pass:
     seconds, rows = {}, {}
     with Meter(engine.pid) as meter:
         for name, text in queries.items():
             seconds[name], rows[name] = engine.run(text)
+            if sum(seconds.values()) > most_s:
+                break
     usage = replace(meter.usage, wall_s=sum(seconds.values()), stored_bytes=engine.stored_bytes)
     return Pass(usage, seconds, rows)
 
@@ -61,14 +65,12 @@ class Passes:
 
     @classmethod
     def of(cls, side: str, engine: Engine, queries: Mapping[str, str], runs: int) -> "Passes":
-        warming = [queries, queries]
         if side == "Spark":  # One pass takes it as long as tens of them take the others.
             step = math.ceil(len(queries) / MAX_SPARK_WARM_UP_QUERIES)
-            warming, runs = [dict(list(queries.items())[::step])], 1
-        return cls(
-            [run_pass(engine, some) for some in warming],
-            [run_pass(engine, queries) for _ in range(runs)],
-        )
+            some = dict(list(queries.items())[::step])
+            return cls([run_pass(engine, some, MAX_SPARK_WARM_UP_S)], [run_pass(engine, queries)])
+        passes = [run_pass(engine, queries) for _ in range(WARM_UP_PASSES + runs)]
+        return cls(passes[:WARM_UP_PASSES], passes[WARM_UP_PASSES:])
 
     @property
     def usages(self) -> list[Usage]:

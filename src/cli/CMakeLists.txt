@@ -34,3 +34,5 @@ install(RUNTIME_DEPENDENCY_SET libraries
   POST_INCLUDE_REGEXES "^${environment_pattern}/"
   POST_EXCLUDE_REGEXES ".*"
   LIBRARY DESTINATION lib/weir)
+install(CODE "set(WEIR_ENVIRONMENT \"${WEIR_ENVIRONMENT}\")")
+install(SCRIPT ${PROJECT_SOURCE_DIR}/cmake/InstallLicenses.cmake)

@@ -61,7 +61,17 @@ def test_a_missing_library_is_not_taken_from_the_build(installed, tmp_path):
 
 def test_it_has_the_files_for_running_it_as_a_service(installed):
     names = {file.name for file in (installed / "share/weir").iterdir()}
-    assert names == {"LICENSE", "weir.service", "weir.toml"}
+    assert names == {"LICENSE", "licenses", "weir.service", "weir.toml"}
+
+
+def test_it_has_the_licences_of_what_it_brings_and_not_of_its_tools(installed):
+    licenses = installed / "share/weir/licenses"
+    index = (licenses / "index.txt").read_text()
+    assert re.search(r"^libduckdb [\d.]+: MIT$", index, re.M)
+    listed = {line.split()[0] for line in index.splitlines()}
+    assert {"libarrow", "libstdcxx", "nlohmann_json"} <= listed
+    assert not {"cmake", "gtest"} & listed
+    assert "Apache License" in (licenses / "libarrow/LICENSE.txt").read_text()
 
 
 def test_the_tutorial_works(installed, tmp_path):

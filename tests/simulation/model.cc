@@ -56,22 +56,29 @@ Model::Lines Model::ViewsAnswer() const {
     int largest = 0;
   };
   std::map<std::string, Spent> by_city;
-  int overall = 0;
   for (const auto& [n, transfer] : transfers) {
     const auto payer = profiles.find(transfer.payer);
     Spent& spent = by_city[payer == profiles.end() ? "NULL" : payer->second.city];
     spent.total += transfer.amount;
     spent.largest = std::max(spent.largest, transfer.amount);
-    overall += transfer.amount;
   }
   Lines lines;
   for (const auto& [city, spent] : by_city) {
     lines.push_back(fmt::format("city {} {} {}", city, spent.total, spent.largest));
   }
-  const auto in_debt = [](const auto& account) { return account.second < 0; };
-  lines.push_back(fmt::format("overall {} {}", overall, std::ranges::count_if(balances, in_debt)));
+  lines.push_back(fmt::format("overall {} {}", TotalSpent(), Debtors()));
   std::ranges::sort(lines);
   return lines;
+}
+
+int Model::TotalSpent() const {
+  int total = 0;
+  for (const auto& [n, transfer] : transfers) total += transfer.amount;
+  return total;
+}
+
+int64_t Model::Debtors() const {
+  return std::ranges::count_if(balances, [](const auto& account) { return account.second < 0; });
 }
 
 }  // namespace weir::simulation

@@ -18,13 +18,11 @@ struct Model {
   struct Profile {
     std::string name = "NULL";
     std::string city = "NULL";
-    auto operator<=>(const Profile&) const = default;
   };
 
   struct Transfer {
     int payer = 0;
     int amount = 0;
-    auto operator<=>(const Transfer&) const = default;
   };
 
   // One query of all tables but `events`, as they are or with an AT clause, and its answer.
@@ -34,8 +32,8 @@ struct Model {
   // The same for the materialized tables.
   static std::string_view ViewsQuery();
   Lines ViewsAnswer() const;
-
-  auto operator<=>(const Model&) const = default;
+  int TotalSpent() const;
+  int64_t Debtors() const;
 
   std::map<int, std::vector<std::string>> events;  // By partition, in order.
   std::map<int, int> balances;

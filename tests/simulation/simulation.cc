@@ -70,6 +70,10 @@ std::vector<std::string> AccountsOf(const Model& model) {
   return rows;
 }
 
+std::vector<std::string> OverallOf(const Model& model) {
+  return {fmt::format(R"({{"total":{},"debtors":{}}})", model.TotalSpent(), model.Debtors())};
+}
+
 }  // namespace
 
 Simulation::Simulation(uint64_t seed, Tally& tally)
@@ -90,10 +94,11 @@ void Simulation::Run(int steps) {
     Step();
     if (hardware_.power_is_out()) Restart();
   }
-  if (!testing::Test::HasFailure()) {
+  for (bool checked = false; !checked && !testing::Test::HasFailure();) {
     Restart();
     CheckPresent();
-    CheckViews();
+    if (!hardware_.power_is_out()) CheckViews();
+    checked = !hardware_.power_is_out();
   }
   if (testing::Test::HasFailure()) {
     ADD_FAILURE() << fmt::format("after these steps:\n{}", fmt::join(trace_, "\n"));
@@ -185,7 +190,7 @@ void Simulation::Write(const Model& after, const std::function<bool()>& write) {
 void Simulation::Acknowledge(const Model& model) {
   ++tally_.commits;
   model_ = model;
-  history_.insert(model);
+  history_.push_back(model);
   readable_past_.emplace_back(node().store.PinLatest().version(), model);
 }
 
@@ -316,19 +321,23 @@ void Simulation::CheckViews() {
         [&] { EXPECT_EQ(node().Run(Model::ViewsQuery()), model_.ViewsAnswer()); });
 }
 
-// Open: the catalog's tables hold whole commits at any time, and all of them after a flush.
+// Open: the catalog's tables hold whole commits at any time, never fewer than before, and all of
+// them after a flush. A materialized table may be behind even then.
 void Simulation::CheckLake() {
   const bool flush = Below(2) == 0;
   if (flush && !Attempt("checkpoint", [&] { node().store.Checkpoint(); })) return;
-  const auto expect = [&](const char* name, const auto& rows_of) {
+  const auto expect = [&](const char* name, const auto& rows_of, bool is_current) {
     const std::vector<std::string> found = InLake(hardware_, name);
-    const auto matches = [&](const Model& model) { return rows_of(model) == found; };
-    EXPECT_TRUE(flush ? matches(model_) : std::ranges::any_of(history_, matches))
-        << name << " holds " << testing::PrintToString(found);
+    if (found.empty() && !is_current && !lake_seen_at_.contains(name)) return;
+    size_t& at = lake_seen_at_[name];
+    if (is_current) at = history_.size() - 1;
+    while (at < history_.size() && rows_of(history_[at]) != found) ++at;
+    EXPECT_LT(at, history_.size()) << name << " holds " << testing::PrintToString(found);
   };
   Check("read the lake", [&] {
-    expect("events", EventsOf);
-    expect("accounts", AccountsOf);
+    expect("events", EventsOf, flush);
+    expect("accounts", AccountsOf, flush);
+    expect("overall", OverallOf, false);
   });
 }
 

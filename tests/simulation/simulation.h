@@ -7,9 +7,9 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <optional>
 #include <random>
-#include <set>
 #include <string>
 #include <vector>
 
@@ -77,7 +77,8 @@ class Simulation {
   std::optional<Node> node_;
 
   Model model_;
-  std::set<Model> history_;
+  std::vector<Model> history_;
+  std::map<std::string, size_t> lake_seen_at_;  // The earliest of history_ that a table may show.
   std::vector<std::pair<Version, Model>> readable_past_;
   int serial_ = 0;
   std::vector<std::string> trace_;

@@ -25,8 +25,8 @@ WITH_TEST_ENV := WEIR_BINARY="$(WEIR)" WEIR_CACHE="$(WEIR_CACHE)" \
 export TSAN_OPTIONS ?= suppressions=$(CURDIR)/tests/tsan.supp
 
 .PHONY: all targets demo cluster-demo test test-unit test-e2e test-cluster test-long test-engines \
-	fuzz simulate soak bench bench-peers view-coverage lint lint-deploy format install package \
-	test-install clean
+	fuzz simulate simulate-bugs soak bench bench-peers view-coverage lint lint-deploy format \
+	install package test-install clean
 .NOTPARALLEL:
 
 all:
@@ -67,6 +67,10 @@ fuzz: $(FUZZ_ENV)/.ready
 simulate:
 	@$(MAKE) --no-print-directory targets TARGETS=simulation_test
 	WEIR_SEEDS=$(or $(SEEDS),0-199) $(BUILD)/simulation_test --gtest_filter='*.KeepsItsPromises*'
+
+simulate-bugs: $(TEST_ENV)/.ready
+	@$(MAKE) --no-print-directory targets TARGETS=simulation_test
+	$(WITH_BUILD_ENV) $(TEST_ENV)/bin/python tools/plant_bugs.py $(BUILD)
 
 test-engines: all $(TEST_ENV)/.ready $(ENGINES_ENV)/.ready
 	WEIR_ENGINES="$(ENGINES_ENV)" $(WITH_TEST_ENV) pytest $(or $(ARGS),tests/e2e/engines)

@@ -63,6 +63,16 @@ def a_first_look(start_server, root):
     yield reader
 
 
+@scene("tutorial")
+def a_live_dashboard(start_server, root):
+    reader = reader_of(start_server(), root)
+    yield reader
+    sent = sql.scalar(reader.server, "SELECT count(*) FROM clicks")
+    assert sent > 20_000
+    shown = "SELECT sum(clicks) FROM by_region"
+    wait_until(lambda: sql.scalar(reader.server, shown) == sent, "the dashboard has every click")
+
+
 @scene("cli")
 def commands(start_server, root):
     # More than a pipe holds, so that `weir tail` still writes when `head` has gone.

@@ -24,6 +24,8 @@ TIMES = 10
 # Work that is exactly linear measures a little over TIMES as often as under it.
 MOST_GROWTH = TIMES * 1.2
 
+LEAST_MEMORY_MB = 1  # So that no ratio is of noise, or negative.
+
 BATCH_RECORDS = 100
 REQUESTS_PER_CONNECTION = 20
 TABLES_PATH = "/v1/namespaces/main/tables"
@@ -202,7 +204,7 @@ def measure(workload: Workload, scenario: Scenario, size: int) -> dict[str, Spen
                 spent[step] = Spent(
                     cpu_ms(server.pid) - (start_cpu_ms if server.pid == pid else 0),
                     (time.perf_counter() - start_s) * 1000,
-                    (server.peak_memory_bytes() - idle_bytes) / 1e6,
+                    max(LEAST_MEMORY_MB, (server.peak_memory_bytes() - idle_bytes) / 1e6),
                 )
             Path(f"/proc/{server.pid}/clear_refs").write_text("5")  # Starts a new peak.
             pid, start_cpu_ms, start_s = server.pid, cpu_ms(server.pid), time.perf_counter()

@@ -3,16 +3,20 @@
 import argparse
 import importlib
 import os
+import shutil
 import sys
 import tempfile
+import traceback
 from pathlib import Path
 
 from bench.figures import Figure, describe_machine
 from bench.peers import chart
-from bench.peers.plan import Plan
+from bench.peers.plan import Plan, UnknownCase
 
 # Each is a module with `compare(plan)`, imported when it runs, since some load a whole engine.
 COMPARISONS = ("pipeline", "jobs", "steady", "nexmark", "upserts", "analytics", "idle")
+
+MET, MISSED, FAILED = range(3)  # Exit statuses.
 
 
 def run(name: str, plan: Plan) -> list[Figure]:
@@ -37,25 +41,33 @@ def main() -> int:
         "--directory", type=Path, default=Path("build"), help="on the disk that is to be measured"
     )
     arguments = parser.parse_args()
+    if arguments.case and len(arguments.names) != 1:
+        parser.error("--case needs the name of one comparison")
     os.environ["NO_PROXY"] = os.environ["no_proxy"] = "127.0.0.1,localhost"
     os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 
     print(describe_machine())
-    missed = False
-    with tempfile.TemporaryDirectory(prefix="peers-", dir=arguments.directory) as directory:
-        plan = Plan(
-            Path(directory).resolve(),
-            arguments.runs,
-            arguments.scale,
-            frozenset(arguments.case),
-            with_peers=not arguments.weir_only,
-        )
-        for name in arguments.names or COMPARISONS:
-            figures = run(name, plan)
-            missed |= any(figure.missed for figure in figures)
-            if arguments.chart:
-                chart.update(arguments.chart, name, figures, COMPARISONS)
-    return 1 if missed else 0
+    status = MET
+    for name in arguments.names or COMPARISONS:
+        directory = tempfile.mkdtemp(prefix=f"peers-{name}-", dir=arguments.directory.resolve())
+        cases, with_peers = frozenset(arguments.case), not arguments.weir_only
+        try:
+            figures = run(
+                name, Plan(Path(directory), arguments.runs, arguments.scale, cases, with_peers)
+            )
+        except UnknownCase as error:
+            shutil.rmtree(directory)
+            parser.error(f"{name}: {error}")
+        except Exception:  # The others are still worth their hours.
+            print(f"{traceback.format_exc()}{name} FAILED. Its files are in {directory}.")
+            status = FAILED
+            continue
+        shutil.rmtree(directory)
+        if any(figure.missed for figure in figures):
+            status = max(status, MISSED)
+        if arguments.chart:
+            chart.update(arguments.chart, name, figures, COMPARISONS)
+    return status
 
 
 if __name__ == "__main__":

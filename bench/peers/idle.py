@@ -65,6 +65,7 @@ def figures(side: str, lives: list[Life]) -> Iterator[Figure]:
 
 def compare(plan: Plan) -> Iterator[Figure]:
     """an empty server's start and idle memory, beside Apache Kafka alone"""
+    plan.choose([])
     ours = [weir(plan) for _ in range(plan.runs)]
     yield from figures("Weir", ours)
     if not plan.with_peers:

@@ -18,6 +18,10 @@ PACE = Pace(rate=30_000)
 
 WEIR_MEMORY = "2GiB"  # As the two heaps.
 
+# Flink's manual advises RocksDB for state that grows, and the heap for state that fits. So a job
+# with state runs both ways, and the cheaper counts.
+HEAP_WITH_STATE = "2g"
+
 
 def measure(side: Side, shop: Shop, query: Query) -> list[Usage]:
     """The runs follow each other in one job, so its state grows from each to the next."""
@@ -32,21 +36,26 @@ def measure(side: Side, shop: Shop, query: Query) -> list[Usage]:
 
 def compare(plan: Plan) -> Iterator[Figure]:
     """From the producer to a result table that is a second behind, against Kafka and Flink SQL"""
+    names = plan.choose(query.name for query in QUERIES)
     advantages = []
     with plan.scratch("input") as directory:
         shop = Shop(directory, [plan.sized(CLICKS)] * (1 + plan.runs))
         yield Figure("clicks in a run", plan.sized(CLICKS))
-        for query in (query for query in QUERIES if plan.includes(query.name)):
+        for query in (query for query in QUERIES if query.name in names):
             label = query.name.replace("_", " ")
             with plan.server("--memory", WEIR_MEMORY) as server:
                 ours = measure(OnWeir(plan, server, [query], FRESHNESS_S), shop, query)
             yield from describe(f"{label}, Weir", ours)
             if not plan.with_peers:
                 continue
-            with stack(plan) as peers:
-                theirs = measure(OnFlink(plan, peers, [query], FRESHNESS_S), shop, query)
-            yield from describe(f"{label}, Kafka + Flink", theirs)
-            advantages.append(ratio(theirs, ours, lambda run: run.cpu_s))
+            ratios = []
+            for on_heap in (False, True) if query.state_grows else (False,):
+                with stack(plan, heap=HEAP_WITH_STATE if on_heap else "1g") as peers:
+                    side = OnFlink(plan, peers, [query], FRESHNESS_S, state_on_heap=on_heap)
+                    theirs = measure(side, shop, query)
+                yield from describe(f"{label}, Kafka + Flink{' on the heap' * on_heap}", theirs)
+                ratios.append(ratio(theirs, ours, lambda run: run.cpu_s))
+            advantages.append(min(ratios))
             yield advantage(f"Flink SQL, {label}: CPU", advantages[-1], 3)
     if len(advantages) == len(QUERIES):
         yield advantage("Flink SQL, four jobs at 1 s: CPU", geometric_mean(advantages), 10)

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from statistics import median
 
@@ -50,7 +51,7 @@ def on_flink(plan: Plan, parts: Sequence[Part], expected: Digest) -> tuple[list[
     """The bytes are those of the table, and of the log had the producer compressed it."""
     with stack(plan) as peers:
         side = OnFlink(plan, peers, [COPY], CHECKPOINT_S)
-        runs = [side.run(part, Pace()) for part in parts]
+        runs = [replace(side.run(part, Pace()), stored_bytes=None) for part in parts]
         require_same("Flink's table", side.result(COPY), expected)
         peers.create_topics("compressed")
         for part in parts:
@@ -79,6 +80,7 @@ def on_duckdb(files: Sequence[Path], expected: Digest) -> list[Cost]:
 
 def compare(plan: Plan) -> Iterator[Figure]:
     """JSON from the producer to Iceberg, against Kafka and Flink, and DuckDB's JSON to Parquet"""
+    plan.choose([])
     counts = [plan.sized(WARM_UP_CLICKS), *[plan.sized(CLICKS)] * plan.runs]
     yield Figure("clicks in a run", counts[-1])
     with plan.scratch("input") as directory:

@@ -1,12 +1,16 @@
 """How large a run of the comparisons is, and where it keeps its files."""
 
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from harness import Server
+
+
+class UnknownCase(Exception):
+    pass
 
 
 @dataclass(frozen=True)
@@ -20,8 +24,14 @@ class Plan:
     def sized(self, count: int) -> int:
         return max(1, round(count * self.scale))
 
-    def includes(self, case: str) -> bool:
-        return not self.cases or case in self.cases
+    def choose(self, cases: Iterable[str]) -> list[str]:
+        """Those that were asked for, of all that a comparison has."""
+        known = list(cases)
+        if unknown := self.cases.difference(known):
+            raise UnknownCase(
+                f"{min(unknown)} is not among its cases: {', '.join(known) or 'none'}"
+            )
+        return [case for case in known if not self.cases or case in self.cases]
 
     @contextmanager
     def scratch(self, name: str) -> Iterator[Path]:

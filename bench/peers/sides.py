@@ -1,8 +1,9 @@
 """Stream jobs from topics of JSON to Iceberg tables, as each side runs them."""
 
+import time
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
 from pyiceberg.table import StaticTable
@@ -11,7 +12,7 @@ from bench.peers.clicks import COLUMNS, Part
 from bench.peers.feed import feed
 from bench.peers.plan import Plan
 from bench.peers.stack import ROCKSDB, Stack, WarmMeter
-from bench.peers.usage import Meter, Usage
+from bench.peers.usage import Meter, Usage, bytes_under
 from harness import Server, lake, sql
 
 
@@ -95,6 +96,7 @@ class OnWeir:
 
     def __init__(self, plan: Plan, server: Server, queries: Sequence[Query], freshness_s: int):
         self._plan, self._server, self._queries = plan, server, queries
+        self._freshness_s = freshness_s
         for topic in topics_of(queries):
             sql.query(server, f"CREATE TABLE {topic} ({COLUMNS[topic]})")
         for query in queries:
@@ -104,16 +106,28 @@ class OnWeir:
             )
 
     def run(self, part: Part, pace: Pace) -> Usage:
+        before = self._refresh_counts()
         with Meter(self._server.pid) as meter:
+            start_s = time.monotonic()
             feed(self._plan, self._server, part.files, rate=pace.rate, linger_ms=pace.linger_ms)
+            periods = int((time.monotonic() - start_s) / self._freshness_s)
             for query in self._queries:
                 sql.query(self._server, f"REFRESH MATERIALIZED TABLE {query.name}")
             for table in (*part.files, *(query.name for query in self._queries)):
                 sql.query(self._server, f"ALTER TABLE {table} FLUSH")
-        return meter.usage
+
+        # A server that fell behind would have had less to do.
+        refreshes = self._refresh_counts() - before
+        if pace.rate > 0 and any(refreshes[query.name] < periods for query in self._queries):
+            raise RuntimeError(f"{periods} periods had only these refreshes: {dict(refreshes)}")
+        return replace(meter.usage, stored_bytes=bytes_under(self._server.data / "warehouse"))
 
     def result(self, query: Query) -> Any:
         return lake.scan(self._server, query.name)
+
+    def _refresh_counts(self) -> Counter[str]:
+        done = "SELECT name FROM sys.refreshes WHERE status = 'done'"
+        return Counter(name for (name,) in sql.query(self._server, done))
 
 
 class OnFlink:
@@ -121,7 +135,15 @@ class OnFlink:
 
     flink_alone: Usage  # Of the last run.
 
-    def __init__(self, plan: Plan, stack: Stack, queries: Sequence[Query], freshness_s: int):
+    def __init__(
+        self,
+        plan: Plan,
+        stack: Stack,
+        queries: Sequence[Query],
+        freshness_s: int,
+        *,
+        state_on_heap: bool = False,
+    ):
         self._plan, self._stack = plan, stack
         self._sent: Counter[str] = Counter()
         stack.create_topics(*topics_of(queries))
@@ -131,10 +153,11 @@ class OnFlink:
         for query in queries:
             stack.define(_result_table(query))
         inserts = "".join(f"INSERT INTO lake.main.{q.name} {q.select};" for q in queries)
+        state_grows = any(query.state_grows for query in queries)
         settings: Mapping[str, object] = {
             "execution.checkpointing.interval": f"{freshness_s} s",
             "table.exec.mini-batch.allow-latency": f"{freshness_s} s",
-            **(GROWING_STATE if any(query.state_grows for query in queries) else {}),
+            **(GROWING_STATE if state_grows and not state_on_heap else {}),
         }
         self._job = stack.submit(f"EXECUTE STATEMENT SET BEGIN {inserts} END", settings)
         self._running = True
@@ -148,7 +171,8 @@ class OnFlink:
             )
             self._job.catch_up(self._sent)
         self.flink_alone = alone.usage
-        return both.usage
+        stored_bytes = bytes_under(self._stack.broker.data, self._stack.warehouse)
+        return replace(both.usage, stored_bytes=stored_bytes)
 
     def result(self, query: Query) -> Any:
         if self._running:

@@ -34,9 +34,13 @@ class Rent:
     def of(cls, usage: Usage) -> "Rent":
         return cls(usage.cpu_s / usage.wall_s, usage.mean_bytes)
 
-    def figures(self, label: str) -> Iterator[Figure]:
-        yield Figure(f"{label}, CPU", self.cores * 3600, "s an hour")
-        yield Figure(f"{label}, mean memory", self.mean_bytes / MB, "MB")
+
+def figures(label: str, usage: Usage) -> Iterator[Figure]:
+    yield Figure(f"{label}, CPU", Rent.of(usage).cores * 3600, "s an hour")
+    yield Figure(f"{label}, mean memory", usage.mean_bytes / MB, "MB")
+    yield Figure(f"{label}, peak memory", usage.peak_bytes / MB, "MB")
+    if usage.stored_bytes is not None:
+        yield Figure(f"{label}, stored", usage.stored_bytes / MB, "MB")
 
 
 def run_together(sides: Sequence[Side], shop: Shop, window_s: int) -> list[Usage]:
@@ -65,7 +69,7 @@ def modelled(rents: Mapping[str, Rent], freshness_s: int) -> Rent:
 
 def compare(plan: Plan) -> Iterator[Figure]:
     """The four jobs together at 1,000 clicks a second, against an always-on Flink job"""
-    chosen = {name: seconds for name, seconds in FRESHNESS_S.items() if plan.includes(name)}
+    chosen = {name: FRESHNESS_S[name] for name in plan.choose(FRESHNESS_S)}
     window_s = plan.sized(WINDOW_S)
     yield Figure("window", window_s, "s")
     with plan.scratch("input") as directory, ExitStack() as running:
@@ -82,13 +86,13 @@ def compare(plan: Plan) -> Iterator[Figure]:
         usages = run_together([*flinks.values(), *weirs.values()], shop, window_s)
 
     ours = dict(zip(weirs, map(Rent.of, usages[len(flinks) :]), strict=True))
-    theirs = dict(zip(flinks, map(Rent.of, usages), strict=False))
-    for name in chosen:
-        yield from ours[name].figures(f"{name}, Weir")
+    theirs = {name: Rent.of(side.flink_alone) for name, side in flinks.items()}
+    for at, name in enumerate(chosen):
+        yield from figures(f"{name}, Weir", usages[len(flinks) + at])
         if name not in theirs:
             continue
-        yield from theirs[name].figures(f"{name}, Kafka + Flink")
-        yield from Rent.of(flinks[name].flink_alone).figures(f"{name}, Flink alone")
+        yield from figures(f"{name}, Flink", flinks[name].flink_alone)
+        yield from figures(f"{name}, Kafka + Flink", usages[at])
         yield from ratios(name, theirs[name], ours[name])
     if theirs.keys() == FRESHNESS_S.keys():
         for name, seconds in MODELLED_S.items():
@@ -96,6 +100,7 @@ def compare(plan: Plan) -> Iterator[Figure]:
 
 
 def ratios(freshness: str, theirs: Rent, ours: Rent) -> Iterator[Figure]:
+    """Of Flink's JVM alone, without its broker, to Weir's whole server."""
     measures = (
         ("CPU", theirs.cores / ours.cores, 20),
         ("memory-time", theirs.mean_bytes / ours.mean_bytes, 10),

@@ -64,9 +64,13 @@ class Meter:
 
 
 def bytes_under(*directories: Path) -> int:
-    """Less the holes that Kafka leaves in its index files."""
-    files = (path.stat() for root in directories for path in root.rglob("*") if path.is_file())
-    return sum(min(file.st_size, file.st_blocks * 512) for file in files)
+    """Less the holes that Kafka leaves in its index files. Their server may still be running."""
+    total = 0
+    for path in (path for root in directories for path in root.rglob("*") if path.is_file()):
+        with suppress(FileNotFoundError):
+            file = path.stat()
+            total += min(file.st_size, file.st_blocks * 512)
+    return total
 
 
 def summary(label: str, values: Sequence[float], unit: str) -> Figure:

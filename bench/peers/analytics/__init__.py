@@ -136,6 +136,9 @@ def compare_on(data: DataSet, peers: Mapping[str, float], plan: Plan) -> Iterato
                 yield advantage(
                     label, ratio(theirs.usages, ours.usages, lambda u: u.wall_s), target
                 )
+                first_s = ours.warming[0].usage.wall_s
+                their_s = median(usage.wall_s for usage in theirs.usages)
+                yield Figure("  over Weir's first pass", their_s / first_s, "x")
                 yield Figure("  geometric mean of the queries", geometric_mean(times.values()), "x")
                 yield Figure(f"  Weir's worst query, {worst}", times[worst], "x")
                 yield Figure("  queries that Weir loses", sum(each < 1 for each in times.values()))
@@ -143,14 +146,12 @@ def compare_on(data: DataSet, peers: Mapping[str, float], plan: Plan) -> Iterato
 
 def compare(plan: Plan) -> Iterator[Figure]:
     """TPC-H, TPC-DS and flat SSB beside DuckDB on the same files, Spark and ClickHouse"""
-    of_data = replace(plan, cases=plan.cases - PEERS)
-    of_peers = replace(plan, cases=plan.cases & PEERS)
-    for case, data in DATA_SETS.items():
-        if not of_data.includes(case):
-            continue
+    named_peers = replace(plan, cases=plan.cases & PEERS).choose(PEERS)
+    for case in replace(plan, cases=plan.cases - PEERS).choose(DATA_SETS):
+        data = DATA_SETS[case]
         peers = {
             peer: target
             for peer, target in TARGETS[data.suite].items()
-            if plan.with_peers and of_peers.includes(peer.lower())
+            if plan.with_peers and peer.lower() in named_peers
         }
         yield from compare_on(replace(data, scale=data.scale * plan.scale), peers, plan)

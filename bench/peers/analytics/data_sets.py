@@ -26,6 +26,8 @@ class DataSet:
         with sql.local_duckdb() as connection:
             tpc.load_extension(connection, self.suite)
             numbered = tpc.queries_of(connection, self.suite)
+        if self.suite == "tpch":  # The extension's text has the fraction for scale factor 1.
+            numbered[11] = numbered[11].replace("0.0001000000", f"{0.0001 / self.scale:.10f}")
         return {f"Q{number}": text for number, text in numbered.items()}
 
     def files(self) -> dict[str, Path]:
@@ -43,7 +45,7 @@ class DataSet:
     def _generate(self, directory: Path) -> None:
         with sql.local_duckdb() as connection:
             connection.execute(f"SET temp_directory = '{directory / 'spill'}'")
-            connection.execute("SET memory_limit = '6GB'")
+            connection.execute("SET memory_limit = '6GB'; SET enable_progress_bar = false")
             if self.suite == "ssb":
                 for table, path in DataSet("tpch", self.scale).files().items():
                     connection.read_parquet(str(path)).create_view(table)

@@ -76,6 +76,7 @@ def duckdb_on_files(server: Server, scratch: Path) -> Iterator[Engine]:
     with _embedded(Path(sys.executable), "duckdb", scratch) as engine:
         engine.run("SET parquet_metadata_cache = true")
         engine.run("SET enable_progress_bar = false")
+        engine.run(f"SET memory_limit = '{psutil.virtual_memory().total // 2}B'")  # As Weir's.
         for table, paths in data_files(server).items():
             columns = ", ".join(name for name, *_ in sql.query(server, f"DESCRIBE {table}"))
             engine.run(f"CREATE VIEW {table} AS SELECT {columns} FROM read_parquet({paths})")
@@ -92,6 +93,8 @@ def spark_on_tables(server: Server, scratch: Path) -> Iterator[Engine]:
         "spark.sql.adaptive.enabled": "true",
         "spark.sql.shuffle.partitions": str(2 * cores),
         "spark.sql.autoBroadcastJoinThreshold": "64m",
+        "spark.sql.broadcastTimeout": "-1",
+        "spark.driver.maxResultSize": "0",
         # So that the classes which a warm-up compiled are still there when their query comes again.
         "spark.sql.codegen.cache.maxEntries": "10000",
         "spark.sql.catalog.weir.cache-enabled": "true",

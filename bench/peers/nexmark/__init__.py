@@ -16,7 +16,8 @@ TARGET = 10
 
 def compare(plan: Plan) -> Iterator[Figure]:
     """events per CPU-second on each Nexmark query (cases q0 to q23), against Kafka and Flink SQL"""
-    numbers = [number for number in QUERIES if plan.includes(f"q{number}")]
+    cases = plan.choose(["none", *(f"q{number}" for number in QUERIES)])
+    numbers = [number for number in QUERIES if f"q{number}" in cases]
     with plan.scratch("events") as directory:
         stream = events.write(plan, directory)
         yield Figure("events in a run", stream.per_run)
@@ -26,7 +27,7 @@ def compare(plan: Plan) -> Iterator[Figure]:
             rates = [stream.per_run / run.cpu_s for run in runs]
             yield summary(f"{side}, events", rates, "/CPU-s")
 
-        if plan.includes("none"):
+        if "none" in cases:
             with on_weir.warmed_up(plan, stream, None) as weir:
                 yield from report("no query, Weir", weir.measure(stream))
 

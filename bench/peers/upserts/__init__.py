@@ -15,9 +15,8 @@ TARGET = 3
 
 def compare(plan: Plan) -> Iterator[Figure]:
     """JSON from the producer to a table with a primary key, changing random rows"""
-    for case in CASES:
-        if not plan.includes(case.name):
-            continue
+    by_name = {case.name: case for case in CASES}
+    for case in map(by_name.__getitem__, plan.choose(by_name)):
         name = case.name.replace("_", " ")
         with prepare(plan, case) as work:
             ours = on_weir.run(plan, work)

@@ -14,7 +14,7 @@ namespace weir::server {
 void ConfigureAllocators();
 
 // While it lives, free memory goes back to the kernel whenever the process nears its limit,
-// and once it has come to rest after some work.
+// once it has come to rest after some work, and twice a minute while it works.
 class MemoryTrimmer {
  public:
   explicit MemoryTrimmer(size_t limit_bytes);

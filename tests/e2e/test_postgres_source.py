@@ -588,9 +588,8 @@ BALANCES = """SELECT
     (SELECT coalesce(sum(delta), 0) FROM shop.pgbench_history)"""
 
 
-def audit_balances(server, done):
-    """Reads until `done`, and gives how many different states it saw."""
-    seen = [0]
+def audit_balances(server, done, seen):
+    """Reads until `done`, and adds the length of the history to `seen` each time."""
     while not done.wait(0.02):
         with suppress(psycopg.OperationalError):
             [(accounts, tellers, history, *sums)] = query(server, BALANCES)
@@ -598,7 +597,6 @@ def audit_balances(server, done):
             assert len(set(sums)) == 1, sums
             assert history >= seen[-1]
             seen.append(history)
-    return len(set(seen))
 
 
 @pytest.mark.parametrize(
@@ -632,11 +630,11 @@ def test_pgbench_is_mirrored_through_kill_9_of_either_side(own_mirror, rounds):
         server.restart(kill=True, same_ports=True)
 
     pgbench = start_pgbench()
-    done = threading.Event()
+    done, seen = threading.Event(), [0]
     with ThreadPoolExecutor() as pool:
         try:
             mirror.create()
-            audit = pool.submit(audit_balances, server, done)
+            audit = pool.submit(audit_balances, server, done, seen)
             await_copying("pgbench_accounts", 0)
             kill_weir()
             for round_number in range(rounds):
@@ -653,11 +651,12 @@ def test_pgbench_is_mirrored_through_kill_9_of_either_side(own_mirror, rounds):
                 if round_number % 3 == 1:
                     mirror.query("ALTER TABLE pgbench_accounts FLUSH")
             await_more()
+            wait_until(lambda: audit.done() or len(set(seen)) > 3 * rounds, "enough audits")
         finally:
             pgbench.kill()
             pgbench.wait()
             done.set()
-    assert audit.result() > 3 * rounds
+    audit.result()
     others = "SELECT 1 FROM pg_stat_activity WHERE application_name = 'pgbench'"
     wait_until(lambda: not mirror.upstream(others), "pgbench's sessions to end")
     mirror.await_position()

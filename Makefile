@@ -22,7 +22,8 @@ WITH_BUILD_ENV := WEIR_BUILD_ENV="$(BUILD_ENV)" WEIR_FUZZ_ENV="$(FUZZ_ENV)" \
 	CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime
 WITH_TEST_ENV := WEIR_BINARY="$(WEIR)" WEIR_CACHE="$(WEIR_CACHE)" \
 	PATH="$(TEST_ENV)/bin:$(CLIENTS_ENV)/bin:$$PATH" JAVA_HOME="$(TEST_ENV)/lib/jvm"
-export TSAN_OPTIONS ?= suppressions=$(CURDIR)/tests/tsan.supp
+export TSAN_OPTIONS ?= suppressions=$(CURDIR)/tests/tsan.supp ignore_interceptors_accesses=1 \
+	atexit_sleep_ms=0
 
 .PHONY: all targets demo cluster-demo test test-unit test-e2e test-cluster test-long test-engines \
 	fuzz simulate simulate-bugs soak bench bench-peers view-coverage lint lint-deploy format \

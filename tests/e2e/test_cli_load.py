@@ -3,6 +3,7 @@
 import gzip
 import io
 import json
+import os
 import signal
 import socket
 import subprocess
@@ -181,9 +182,10 @@ def test_datagen_names_a_broker_that_is_not_there():
 
 def run_demo(tmp_path, *file):
     (scratch := tmp_path / "scratch").mkdir()
+    sanitizers = {name: value for name, value in os.environ.items() if name.endswith("SAN_OPTIONS")}
     result = subprocess.run(
         [Path(__file__).parents[2] / "tools/demo.sh", weir_binary(), *file],
-        env={"PATH": "/usr/bin:/bin", "TMPDIR": str(scratch)},
+        env={"PATH": "/usr/bin:/bin", "TMPDIR": str(scratch), **sanitizers},
         capture_output=True,
         text=True,
         check=False,

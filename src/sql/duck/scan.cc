@@ -13,6 +13,7 @@
 
 #include "sql/duck/failures.h"
 #include "sql/duck/file_scan.h"
+#include "sql/duck/handover.h"
 #include "sql/duck/key_probe.h"
 #include "sql/duck/piece.h"
 #include "sql/duck/pruning.h"
@@ -81,7 +82,10 @@ class SharedScan final : public duckdb::GlobalTableFunctionState {
       Divide();
       NoteFilters();
     }
+    handover_.Give();
   }
+
+  void Join() const { handover_.Take(); }
 
   idx_t MaxThreads() const override { return std::max<idx_t>(turns_.size(), 1); }
 
@@ -234,6 +238,7 @@ class SharedScan final : public duckdb::GlobalTableFunctionState {
 
   size_t file_count_ = 0;
   std::atomic<size_t> files_read_ = 0;
+  Handover handover_;
 };
 
 // One thread's share of a scan.
@@ -241,6 +246,7 @@ class ThreadScan final : public duckdb::LocalTableFunctionState {
  public:
   ThreadScan(duckdb::ExecutionContext& context, SharedScan& shared)
       : context_(context), shared_(shared) {
+    shared_.Join();
     duckdb::vector<LogicalType> types;
     for (const Slot& slot : shared_.slots()) {
       if (slot.filter != nullptr) AddTests(types.size(), slot.type, *slot.filter);

@@ -13,6 +13,7 @@
 #include "sql/duck/ddl.h"
 #include "sql/duck/entries.h"
 #include "sql/duck/failures.h"
+#include "sql/duck/handover.h"
 #include "sql/duck/merger.h"
 
 namespace weir::sql::duck {
@@ -39,6 +40,7 @@ class WriteOperator final : public PhysicalOperator {
         plan_(std::move(plan)),
         start_(std::move(start)) {
     children.push_back(rows);
+    handover_.Give();
   }
 
   std::string GetName() const override { return name_; }
@@ -48,6 +50,7 @@ class WriteOperator final : public PhysicalOperator {
 
   duckdb::unique_ptr<duckdb::GlobalSinkState> GetGlobalSinkState(
       ClientContext& context) const override {
+    handover_.Take();
     return Raising([&] { return make_uniq<Merger>(context, plan_, start_(Scope::Of(context))); });
   }
 
@@ -73,6 +76,7 @@ class WriteOperator final : public PhysicalOperator {
   const std::string name_;
   const MergePlan plan_;
   const Start start_;
+  Handover handover_;
 };
 
 bool AddsRows(const Action& action) {

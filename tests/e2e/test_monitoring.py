@@ -66,7 +66,8 @@ def test_metrics_time_each_flush_and_sync(shared_server, name):
     assert after.one("weir_commits_total") > before.one("weir_commits_total")
     assert after.one("weir_table_tail_bytes", table=name) == 0
     assert after.one("weir_table_flushed_bytes_total", table=name) > 0
-    assert 0 < after.one("process_resident_memory_bytes") <= shared_server.peak_memory_bytes()
+    # The kernel's counts are approximate, so the peak may be a little under an earlier size.
+    assert 0 < after.one("process_resident_memory_bytes") < 1.1 * shared_server.peak_memory_bytes()
     assert after.one("weir_memory_limit_bytes") >= 256 << 20
 
 

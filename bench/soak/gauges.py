@@ -44,10 +44,11 @@ def file_sizes(root: Path, directory_name: str | None = None) -> Iterator[int]:
 def read_gauges(server: Server) -> tuple[float, ...]:
     """In the order of GAUGES."""
     process = psutil.Process(server.pid)
+    memory = process.memory_info()
     metadata = list(file_sizes(server.data / "warehouse", "metadata"))
     data = list(file_sizes(server.data / "warehouse", "data"))
     return (
-        process.memory_info().rss / MB,
+        (memory.rss - memory.shared) / MB,  # Mapped code that is paged out could hide a leak.
         process.num_fds(),
         process.num_threads(),
         sum(file_sizes(server.data / "wal")) / MB,

@@ -85,14 +85,16 @@ def compare(plan: Plan) -> Iterator[Figure]:
                 flinks[name] = OnFlink(plan, peers, QUERIES, seconds)
         usages = run_together([*flinks.values(), *weirs.values()], shop, window_s)
 
-    ours = dict(zip(weirs, map(Rent.of, usages[len(flinks) :]), strict=True))
+    of_stack = dict(zip(flinks, usages, strict=False))
+    of_weir = dict(zip(weirs, usages[len(flinks) :], strict=True))
+    ours = {name: Rent.of(usage) for name, usage in of_weir.items()}
     theirs = {name: Rent.of(side.flink_alone) for name, side in flinks.items()}
-    for at, name in enumerate(chosen):
-        yield from figures(f"{name}, Weir", usages[len(flinks) + at])
+    for name in chosen:
+        yield from figures(f"{name}, Weir", of_weir[name])
         if name not in theirs:
             continue
         yield from figures(f"{name}, Flink", flinks[name].flink_alone)
-        yield from figures(f"{name}, Kafka + Flink", usages[at])
+        yield from figures(f"{name}, Kafka + Flink", of_stack[name])
         yield from ratios(name, theirs[name], ours[name])
     if theirs.keys() == FRESHNESS_S.keys():
         for name, seconds in MODELLED_S.items():

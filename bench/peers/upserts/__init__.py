@@ -15,8 +15,8 @@ TARGET = 3
 
 def compare(plan: Plan) -> Iterator[Figure]:
     """JSON from the producer to a table with a primary key, changing random rows"""
-    by_name = {case.name: case for case in CASES}
-    for case in map(by_name.__getitem__, plan.choose(by_name)):
+    names = plan.choose(case.name for case in CASES)
+    for case in (case for case in CASES if case.name in names):
         name = case.name.replace("_", " ")
         with prepare(plan, case) as work:
             ours = on_weir.run(plan, work)

@@ -5,12 +5,12 @@
 namespace weir::cluster {
 namespace {
 
-constexpr std::chrono::seconds kRetryPause{1};
+constexpr std::chrono::seconds kReconcilePause{1};
 
 }  // namespace
 
 Leases::Leases(const Cluster& cluster, Locks& locks)
-    : cluster_(cluster), locks_(locks), task_("leases", kRetryPause, [this] { Reconcile(); }) {}
+    : cluster_(cluster), locks_(locks), task_("leases", kReconcilePause, [this] { Reconcile(); }) {}
 
 Cluster::Hold Leases::Compete(Duty duty, LeaseEvents events) {
   const auto lease = std::make_shared<Lease>();
@@ -52,7 +52,7 @@ void Leases::Reconcile(Lease& lease) {
     lease.is_held = true;
   } catch (const std::exception& error) {
     LogWarning("cannot take over {}: {}", lease.duty.name, error.what());
-    lease.not_before = now + kRetryPause;
+    lease.not_before = now + kReconcilePause;
     LetGo(lease);
   }
 }

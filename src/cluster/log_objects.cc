@@ -18,7 +18,7 @@ using namespace std::chrono_literals;
 // A parcel of this size is sent without waiting for the one before it.
 constexpr uint64_t kFullBytes = 4_MiB;
 constexpr size_t kSenders = 4;
-constexpr auto kPatience = 15s;
+constexpr auto kUploadPatience = 15s;
 
 // Objects lie on shelves of this many, since S3 removes a whole directory in a few requests.
 constexpr int64_t kShelfObjects = 64;
@@ -89,10 +89,11 @@ void LogObjects::Settle(Parcel& parcel, std::string failure) {
 }
 
 void LogObjects::Expire() {
-  const auto limit = std::chrono::steady_clock::now() - kPatience;
+  const auto limit = std::chrono::steady_clock::now() - kUploadPatience;
   const auto expire = [&](const std::shared_ptr<Parcel>& parcel) {
     if (parcel->opened_ > limit) return false;
-    Settle(*parcel, fmt::format("{} took no object in {} seconds", directory_, kPatience.count()));
+    Settle(*parcel,
+           fmt::format("{} took no object in {} seconds", directory_, kUploadPatience.count()));
     return true;
   };
   const std::scoped_lock lock(mutex_);

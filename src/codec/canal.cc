@@ -21,7 +21,7 @@ std::vector<JsonNode> RowsOf(const JsonNode& message, std::string_view name) {
 }
 
 // DDL, or a statement that MySQL logged as text.
-bool IsAboutNoRow(JsonValue message) {
+bool IsCanalNotice(JsonValue message) {
   const std::optional<bool> is_ddl = MemberOf<bool>(message, "isDdl");
   return is_ddl && (*is_ddl || !MemberOf<simdjson::dom::array>(message, "data"));
 }
@@ -39,7 +39,7 @@ class CanalReader : public ChangeReader {
     const std::string_view type = TextOf(*object, "type");
     if (type == "TRUNCATE" && IsOfTable(*object, {})) RefuseTruncation();
     const bool has_rows = type == "INSERT" || type == "UPDATE" || type == "DELETE";
-    if (!has_rows && IsAboutNoRow(*object)) return;
+    if (!has_rows && IsCanalNotice(*object)) return;
     if (!has_rows) {
       throw Error(ErrorKind::kInvalid,
                   "the value is not a Canal flat message whose type is INSERT, UPDATE or DELETE; "

@@ -11,23 +11,23 @@
 namespace weir::codec {
 namespace {
 
-using enum Encoding;
+using enum ConnectEncoding;
 
 constexpr int kMaxPrecision = 38;
 constexpr int64_t kMillis = 1000;
 constexpr int64_t kMicros = 1'000'000;
 constexpr int64_t kNanos = 1'000'000'000;
 
-struct Mapping {
+struct ConnectMapping {
   std::string_view name;
   std::string_view sql;
-  Encoding encoding = kPlain;
+  ConnectEncoding encoding = kPlain;
   int64_t ticks_per_second = 0;
 };
 
 // Logical types, then the primitive ones. Numbers take the widest column of their kind, so that the
 // upstream column may be widened.
-constexpr auto kMappings = std::to_array<Mapping>({
+constexpr auto kConnectMappings = std::to_array<ConnectMapping>({
     {"org.apache.kafka.connect.data.Date", "DATE", kDays},
     {"org.apache.kafka.connect.data.Time", "TIME", kClock, kMillis},
     {"org.apache.kafka.connect.data.Timestamp", "TIMESTAMP", kInstant, kMillis},
@@ -57,15 +57,15 @@ constexpr auto kMappings = std::to_array<Mapping>({
     {"bytes", "BLOB"},
 });
 
-const Mapping* FindMapping(JsonValue schema) {
+const ConnectMapping* FindMapping(JsonValue schema) {
   for (const std::string_view name : {TextOf(schema, "name"), TextOf(schema, "type")}) {
-    const auto* found = std::ranges::find(kMappings, name, &Mapping::name);
-    if (found != kMappings.end()) return found;
+    const auto* found = std::ranges::find(kConnectMappings, name, &ConnectMapping::name);
+    if (found != kConnectMappings.end()) return found;
   }
   return nullptr;
 }
 
-ConnectType ParseDecimal(JsonValue schema) {
+ConnectType ParseConnectDecimal(JsonValue schema) {
   const std::optional<JsonValue> parameters = MemberOf<JsonValue>(schema, "parameters");
   const auto parameter = [&](std::string_view name) {
     return parameters ? ParseInteger(TextOf(*parameters, name)) : std::nullopt;
@@ -110,8 +110,8 @@ ConnectType ParseAt(JsonValue schema, size_t depth) {
                 kMaxNesting);
   }
   if (TextOf(schema, "name") == "org.apache.kafka.connect.data.Decimal")
-    return ParseDecimal(schema);
-  const Mapping* mapping = FindMapping(schema);
+    return ParseConnectDecimal(schema);
+  const ConnectMapping* mapping = FindMapping(schema);
   if (mapping == nullptr) return ParseNested(schema, depth);
   return {.type = StoredType(mapping->sql),
           .encoding = mapping->encoding,

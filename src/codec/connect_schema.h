@@ -13,7 +13,7 @@
 namespace weir::codec {
 
 // How a value is written, where that is not how its column reads it.
-enum class Encoding {
+enum class ConnectEncoding {
   kPlain,
   kDecimal,  // Base64 of a big-endian two's complement integer, or a number.
   kDays,     // Since the epoch.
@@ -34,7 +34,7 @@ struct ConnectType {
 
   std::string field;
   Type type;  // Without children. Its scale is that of a decimal, even one too wide for a DECIMAL.
-  Encoding encoding = Encoding::kPlain;
+  ConnectEncoding encoding = ConnectEncoding::kPlain;
   int64_t ticks_per_second = 0;
   std::vector<ConnectType> children;
 };

@@ -28,8 +28,8 @@ constexpr int64_t kMaxScale = 1000;
 
 constexpr int64_t kMicrosPerSecond = 1'000'000;
 constexpr int64_t kMicrosPerDay = 86'400 * kMicrosPerSecond;
-constexpr int64_t kFirstDay = -719'162;  // 0001-01-01
-constexpr int64_t kLastDay = 2'932'896;  // 9999-12-31
+constexpr int64_t kDayOfYearOne = -719'162;  // 0001-01-01
+constexpr int64_t kLastDay = 2'932'896;      // 9999-12-31
 
 bool IsNumeric(const FieldNode* column) {
   return column != nullptr && column->kind >= kInt && column->kind <= kDecimal;
@@ -50,7 +50,7 @@ std::optional<std::string> FromBase64(std::string_view text) {
 }
 
 // The digits of a big-endian unsigned integer, by long division.
-std::string DigitsOf(std::string bytes) {
+std::string DecimalDigitsOf(std::string bytes) {
   std::string digits;
   for (size_t first = 0; (first = bytes.find_first_not_of('\0', first)) != std::string::npos;) {
     unsigned rest = 0;
@@ -82,7 +82,7 @@ bool PrintDecimal(std::string_view base64, int64_t scale, std::string& out) {
   }
   const bool negative = static_cast<uint8_t>(bytes->front()) >= 0x80;
   if (negative) Negate(*bytes);
-  std::string digits = DigitsOf(std::move(*bytes));
+  std::string digits = DecimalDigitsOf(std::move(*bytes));
   if (scale < 0 && digits != "0") digits.append(-scale, '0');
   if (scale > 0) {
     digits.insert(0, std::max<int64_t>(scale + 1 - std::ssize(digits), 0), '0');
@@ -97,33 +97,33 @@ bool PrintDecimal(std::string_view base64, int64_t scale, std::string& out) {
 bool PrintBits(std::string_view base64, std::string& out) {
   const std::optional<std::string> bytes = FromBase64(base64);
   if (!bytes || bytes->size() > sizeof(Int128)) return false;
-  out += DigitsOf({bytes->rbegin(), bytes->rend()});
+  out += DecimalDigitsOf({bytes->rbegin(), bytes->rend()});
   return true;
 }
 
 // The values of a column whose events have no schema, or one that says only that they are integers.
 ConnectType AssumedFor(const Type& type) {
-  if (type.kind == kDate) return {.encoding = Encoding::kDays};
+  if (type.kind == kDate) return {.encoding = ConnectEncoding::kDays};
   if (type.kind == kTime)
-    return {.encoding = Encoding::kClock, .ticks_per_second = kMicrosPerSecond};
+    return {.encoding = ConnectEncoding::kClock, .ticks_per_second = kMicrosPerSecond};
   if (type.kind != kTimestamp && type.kind != kTimestampTz) return {};
-  return {.encoding = Encoding::kInstant,
+  return {.encoding = ConnectEncoding::kInstant,
           .ticks_per_second = type.logical.empty() ? kMicrosPerSecond : 1000};
 }
 
 // Rounds down, so that a time just before the epoch stays before it.
 Int128 MicrosOf(int64_t ticks, const ConnectType& wire) {
-  if (wire.encoding == Encoding::kDays) return Int128{ticks} * kMicrosPerDay;
+  if (wire.encoding == ConnectEncoding::kDays) return Int128{ticks} * kMicrosPerDay;
   const Int128 scaled = Int128{ticks} * kMicrosPerSecond;
   return (scaled / wire.ticks_per_second) - (scaled % wire.ticks_per_second < 0 ? 1 : 0);
 }
 
 bool PrintTicks(int64_t ticks, const ConnectType& wire, std::string& out) {
-  const bool is_day = wire.encoding == Encoding::kDays;
-  const bool is_clock = wire.encoding == Encoding::kClock;
-  if (!is_day && !is_clock && wire.encoding != Encoding::kInstant) return false;
+  const bool is_day = wire.encoding == ConnectEncoding::kDays;
+  const bool is_clock = wire.encoding == ConnectEncoding::kClock;
+  if (!is_day && !is_clock && wire.encoding != ConnectEncoding::kInstant) return false;
   const Int128 micros = MicrosOf(ticks, wire);
-  const int64_t first = is_clock ? 0 : kFirstDay * kMicrosPerDay;
+  const int64_t first = is_clock ? 0 : kDayOfYearOne * kMicrosPerDay;
   const int64_t end = is_clock ? kMicrosPerDay : (kLastDay + 1) * kMicrosPerDay;
   if (micros < first || micros >= end) {
     throw Error(
@@ -145,14 +145,15 @@ bool RewriteInteger(int64_t integer, const ConnectType* wire, const FieldNode* c
     out += integer == 1 ? "true" : "false";
     return true;
   }
-  if (wire != nullptr && wire->encoding != Encoding::kPlain) return PrintTicks(integer, *wire, out);
+  if (wire != nullptr && wire->encoding != ConnectEncoding::kPlain)
+    return PrintTicks(integer, *wire, out);
   return column != nullptr && PrintTicks(integer, AssumedFor(column->field->type), out);
 }
 
 // A struct that stands for one value: a decimal with its own scale, or a geometry as a BLOB.
 bool RewriteWrapped(const JsonNode& node, const ConnectType* wire, const FieldNode* column,
                     std::string& out) {
-  if (wire != nullptr ? wire->encoding == Encoding::kDecimal : IsNumeric(column)) {
+  if (wire != nullptr ? wire->encoding == ConnectEncoding::kDecimal : IsNumeric(column)) {
     const std::optional<int64_t> scale = MemberOf<int64_t>(node.value, "scale");
     return scale && PrintDecimal(TextOf(node.value, "value"), *scale, out);
   }
@@ -245,10 +246,10 @@ void ConnectValues::RewriteElements(const JsonNode& node, const ConnectType* wir
 
 bool ConnectValues::RewriteString(std::string_view text, const ConnectType* wire,
                                   const FieldNode* column, std::string& out) {
-  if (wire != nullptr && wire->encoding == Encoding::kDecimal) {
+  if (wire != nullptr && wire->encoding == ConnectEncoding::kDecimal) {
     return PrintDecimal(text, wire->type.scale, out);
   }
-  if (wire != nullptr && wire->encoding == Encoding::kBits) {
+  if (wire != nullptr && wire->encoding == ConnectEncoding::kBits) {
     return IsNumeric(column) && PrintBits(text, out);
   }
   if (wire == nullptr && column == nullptr) return false;

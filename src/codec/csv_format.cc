@@ -73,7 +73,7 @@ CsvPlaces FindPlaces(DecoderState& state) {
 }
 
 // Whether some value of the type is empty, or has the delimiter or a quote.
-bool NeedsQuotes(TypeKind kind, char delimiter) {
+bool MayNeedQuotes(TypeKind kind, char delimiter) {
   return kind == kString || kind == kBinary ||
          (delimiter == ':' && kind >= kTime && kind <= kTimestampTz);
 }
@@ -200,7 +200,7 @@ std::string CsvResidualOfRows(DecoderState& state) {
     if (column == nullptr || column->type.nested()) continue;
     program.Write(
         {.literal = literal,
-         .opcode = NeedsQuotes(column->type.kind, delimiter) ? Opcode::kQuoted : Opcode::kBare,
+         .opcode = MayNeedQuotes(column->type.kind, delimiter) ? Opcode::kQuoted : Opcode::kBare,
          .field = column->id,
          .style = NaturalStyle(column->type)});
     literal.clear();

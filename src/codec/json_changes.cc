@@ -20,7 +20,7 @@ bool IsPlainUpsert(simdjson::dom::object object, const std::vector<const FieldNo
 }
 
 // As changes() spells it, or as Debezium does when it flattens its events.
-std::optional<ChangeKind> KindOf(const std::optional<JsonNode>& op) {
+std::optional<ChangeKind> ChangeKindOf(const std::optional<JsonNode>& op) {
   if (!op || op->value.is_null()) return ChangeKind::kUpsert;
   const std::string_view name = op->value.is_string() ? op->value.get_string().value_unsafe() : "";
   if (name == "-U") return std::nullopt;
@@ -44,7 +44,7 @@ class JsonReader : public ChangeReader {
     }
     const JsonNode root = JsonNode::Root(*object, *record.value);
     const std::optional<JsonNode> op = root.Find(kOp);
-    const std::optional<ChangeKind> kind = KindOf(op);
+    const std::optional<ChangeKind> kind = ChangeKindOf(op);
     if (!kind) return;
     Image row = ImageOf(root);
     if (op) {  // A row of changes() may come with its system columns.

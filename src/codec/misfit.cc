@@ -11,7 +11,7 @@ namespace weir::codec {
 namespace {
 
 // A type in full may run to thousands of fields.
-std::string NameOf(const Type& type) {
+std::string WordsFor(const Type& type) {
   if (type.kind == TypeKind::kStruct) return "a STRUCT";
   if (type.kind == TypeKind::kList) return "a LIST";
   if (type.kind == TypeKind::kMap) return "a MAP";
@@ -66,7 +66,7 @@ std::string AdviseAlter(const FieldNode& node, const Advice& advice) {
 std::string DescribeMisfit(const FieldNode& node, std::string_view token,
                            const DecoderState& state) {
   const std::string problem = fmt::format("column {} is {}, but the value is {}", node.Path(),
-                                          NameOf(node.field->type), Excerpt(token));
+                                          WordsFor(node.field->type), Excerpt(token));
   const bool is_timestamp =
       node.kind == TypeKind::kTimestamp || node.kind == TypeKind::kTimestampTz;
   if (!node.inferred && is_timestamp && NumberToken::Parse(token)) {
@@ -98,7 +98,7 @@ std::string DescribeUnfitRole(const FieldNode& column, std::string_view role) {
   return fmt::format(
       "column {} would be {}, which a {} cannot be; mend the record, or declare the table's "
       "columns",
-      column.Path(), NameOf(column.field->type), role);
+      column.Path(), WordsFor(column.field->type), role);
 }
 
 std::string DescribeRepeatedKey(const FieldNode& map, std::string_view key) {

@@ -16,14 +16,14 @@ namespace {
 
 using enum TypeKind;
 
-struct Mapping {
+struct MysqlMapping {
   std::string_view name;
   TypeKind kind;
   std::optional<int64_t> jdbc;
 };
 
 // Canal prints a TIMESTAMP in its own time zone and does not say which, so it has none here.
-constexpr auto kMappings = std::to_array<Mapping>({
+constexpr auto kMysqlMappings = std::to_array<MysqlMapping>({
     {"tinyint", kLong, -6},    {"smallint", kLong, 5},  {"mediumint", kLong},
     {"int", kLong, 4},         {"integer", kLong},      {"bigint", kLong, -5},
     {"bit", kLong, -7},        {"year", kLong},         {"float", kDouble, 6},
@@ -54,7 +54,7 @@ std::vector<std::string> ParseLabels(std::string_view list) {
 }
 
 // Of decimal(10,2) or decimal(10).
-Type ParseDecimal(std::string_view rest) {
+Type ParseMysqlDecimal(std::string_view rest) {
   std::array<int64_t, 2> numbers{};
   size_t index = 0;
   for (const char c : rest.substr(0, rest.find(')'))) {
@@ -105,16 +105,17 @@ std::optional<std::string> LabelsOf(std::string_view text, const MysqlType& type
 MysqlType MysqlType::Parse(std::string_view name, std::optional<int64_t> jdbc) {
   const std::string base = FoldCase(name.substr(0, name.find_first_of("( ")));
   const std::string_view rest = name.substr(base.size());
-  if (base == "decimal" || base == "numeric") return {ParseDecimal(rest)};
+  if (base == "decimal" || base == "numeric") return {ParseMysqlDecimal(rest)};
   if (base == "json") return {StoredType("JSON")};
   if ((base == "bigint" && FoldCase(rest).find("unsigned") != std::string::npos) ||
       (base == "bit" && rest == "(64)")) {
     return {DecimalOrText(20, 0)};
   }
   if (base == "enum" || base == "set") return {{}, ParseLabels(rest), base == "set"};
-  const auto* found = std::ranges::find(kMappings, base, &Mapping::name);
-  if (found == kMappings.end() && jdbc) found = std::ranges::find(kMappings, jdbc, &Mapping::jdbc);
-  return {{found != kMappings.end() ? found->kind : kString}};
+  const auto* found = std::ranges::find(kMysqlMappings, base, &MysqlMapping::name);
+  if (found == kMysqlMappings.end() && jdbc)
+    found = std::ranges::find(kMysqlMappings, jdbc, &MysqlMapping::jdbc);
+  return {{found != kMysqlMappings.end() ? found->kind : kString}};
 }
 
 std::optional<std::string> MysqlType::Rewrite(std::string_view text, const Type& column,

@@ -45,7 +45,7 @@ json ListPartitionedTopics(const AdminCall& call) {
 }
 
 // The namespaces of SQL are those of the tenant `public`. Others exist only in topics' names.
-json ListNamespaces(const AdminCall& call) {
+json ListTenantNamespaces(const AdminCall& call) {
   if (call.Argument(0) != "public") return json::array();
   std::set<std::string> names = {std::string(queue::kDefaultPulsarNamespace)};
   for (const std::string& ns :
@@ -60,7 +60,7 @@ json ListNone(const AdminCall& /*call*/) { return json::array(); }
 constexpr auto kListings = std::to_array<AdminRoute>({
     {"GET", "/clusters", [](const AdminCall&) { return json::array({"standalone"}); }},
     {"GET", "/tenants", [](const AdminCall&) { return json::array({"public"}); }},
-    {"GET", "/namespaces/{tenant}", ListNamespaces},
+    {"GET", "/namespaces/{tenant}", ListTenantNamespaces},
     {"GET", "/namespaces/{tenant}/{namespace}/topics", ListTopics},
     {"GET", "/persistent/{tenant}/{namespace}", ListTopics},
     {"GET", "/persistent/{tenant}/{namespace}/partitioned", ListPartitionedTopics},
@@ -93,7 +93,7 @@ int AdminStatusOf(const Error& error) {
   return 500;
 }
 
-Response Serve(const AdminRoute& route, const AdminCall& call) try {
+Response ServeRoute(const AdminRoute& route, const AdminCall& call) try {
   const json answer = route.serve(call);
   if (answer.is_null()) return {.status = 204};
   return JsonResponse(answer.dump(-1, ' ', false, json::error_handler_t::replace));
@@ -111,7 +111,7 @@ void AddPulsarAdmin(queue::Queue& queue, access::Access& access, Router& router)
   const auto add = [&](const std::string& prefix, std::span<const AdminRoute> routes) {
     for (const AdminRoute& route : routes) {
       const auto serve = [&queue, &access, route](const Request& request, Router::Arguments path) {
-        return pulsar_admin::Serve(route, {queue, access, request, path});
+        return pulsar_admin::ServeRoute(route, {queue, access, request, path});
       };
       router.Add(route.method, prefix + route.path, serve, pulsar_admin::PulsarRefusal);
     }

@@ -102,8 +102,6 @@ struct RegistryCall {
   Router::Arguments arguments;
   SubjectRights rights;
 };
-using Call = const RegistryCall&;
-
 std::optional<int32_t> PositiveMember(const json& body, std::string_view key) {
   const auto found = body.find(key);
   if (found == body.end() || !found->is_number_integer() || *found <= 0) return std::nullopt;
@@ -117,7 +115,7 @@ std::vector<int32_t> NumbersOf(const registry::SubjectVersions& versions) {
   return numbers;
 }
 
-json RegisterSchema(Call call) {
+json RegisterSchema(const RegistryCall& call) {
   const json body = call.Body();
   if (const auto rules = body.find("ruleSet"); rules != body.end() && !rules->empty()) {
     throw Refusal(Code::kInvalidSchema, "this registry keeps no rules; leave out \"ruleSet\"");
@@ -127,12 +125,12 @@ json RegisterSchema(Call call) {
   return call.Describe(call.registry.Register(call.subject(), std::move(submission)));
 }
 
-json LookUpSchema(Call call) {
+json LookUpSchema(const RegistryCall& call) {
   return call.Describe(
       call.registry.Lookup(call.subject(), call.Schema(call.Body()), call.deleted()));
 }
 
-json CheckCompatibility(Call call) {
+json CheckCompatibility(const RegistryCall& call) {
   const auto version = call.arguments.size() > 1 ? std::optional(call.version()) : std::nullopt;
   const registry::Faults faults =
       call.registry.Check(call.subject(), version, call.Schema(call.Body()));
@@ -141,7 +139,7 @@ json CheckCompatibility(Call call) {
   return answer;
 }
 
-registry::SubjectVersions WithPrefix(Call call) {
+registry::SubjectVersions WithPrefix(const RegistryCall& call) {
   registry::SubjectVersions all = call.Readable(call.registry.All(call.deleted()));
   const std::string prefix = call.Query("subjectPrefix");
   if (prefix == ":*:") return all;  // Confluent's word for all contexts.
@@ -149,7 +147,7 @@ registry::SubjectVersions WithPrefix(Call call) {
   return all;
 }
 
-json ListSubjects(Call call) {
+json ListSubjects(const RegistryCall& call) {
   std::map<std::string, bool> is_live;
   for (const SubjectVersion& one : WithPrefix(call)) is_live[one.subject] |= !one.deleted;
   std::vector<std::string> subjects;
@@ -159,7 +157,7 @@ json ListSubjects(Call call) {
   return call.Page(std::move(subjects));
 }
 
-json ListSchemas(Call call) {
+json ListSchemas(const RegistryCall& call) {
   constexpr size_t kMaxListed = 1000;
   registry::SubjectVersions listed;
   for (const SubjectVersion& one : WithPrefix(call)) {
@@ -174,18 +172,18 @@ json ListSchemas(Call call) {
   return answer;
 }
 
-json ListVersions(Call call) {
+json ListVersions(const RegistryCall& call) {
   registry::SubjectVersions versions = call.registry.VersionsOf(call.subject(), call.deleted());
   if (call.Flag("deletedOnly"))
     std::erase_if(versions, [](const auto& one) { return !one.deleted; });
   return call.Page(NumbersOf(versions));
 }
 
-json GetVersion(Call call) {
+json GetVersion(const RegistryCall& call) {
   return call.Describe(call.registry.Get(call.subject(), call.version(), call.deleted()));
 }
 
-json ListReferrers(Call call) {
+json ListReferrers(const RegistryCall& call) {
   json ids = json::array();
   std::vector<codec::SchemaId> referrers =
       call.registry.ReferrersOf(call.subject(), call.version());
@@ -195,13 +193,13 @@ json ListReferrers(Call call) {
 }
 
 // It takes the right to one of the schema's subjects.
-json GetSchema(Call call) {
+json GetSchema(const RegistryCall& call) {
   const registry::SubjectVersions uses = call.registry.Using(call.id(), Deleted::kShown);
   if (!uses.empty() && call.Readable(uses).empty()) call.rights.RefuseSchema(call.id().value());
   return call.SchemaOf(call.id());
 }
 
-json ListUses(Call call) {
+json ListUses(const RegistryCall& call) {
   json uses = json::array();
   for (const SubjectVersion& one :
        call.Page(call.Readable(call.registry.Using(call.id(), call.deleted())))) {
@@ -210,7 +208,7 @@ json ListUses(Call call) {
   return uses;
 }
 
-json ListUsers(Call call) {
+json ListUsers(const RegistryCall& call) {
   std::set<std::string> subjects;
   for (const auto& one : call.Readable(call.registry.Using(call.id(), call.deleted())))
     subjects.insert(one.subject);
@@ -229,39 +227,40 @@ Response RegistryError(int number, std::string_view message) {
 
 class RegistryRoutes {
  public:
-  using Answer = std::function<json(Call)>;
+  using Answer = std::function<json(const RegistryCall&)>;
 
   RegistryRoutes(registry::Registry& registry, table::Store& store, access::Access& access,
                  Router& router)
       : registry_(registry), store_(store), access_(access), router_(router) {}
 
   void Add(const std::string& method, std::string_view pattern, const Answer& answer) {
-    AddText(method, pattern, [answer](Call call) {
+    AddText(method, pattern, [answer](const RegistryCall& call) {
       return answer(call).dump(-1, ' ', false, json::error_handler_t::replace);
     });
   }
 
   // The text of a schema alone.
   void AddBare(std::string_view pattern, const Answer& answer) {
-    AddText("GET", pattern,
-            [answer](Call call) { return answer(call)["schema"].get<std::string>(); });
+    AddText("GET", pattern, [answer](const RegistryCall& call) {
+      return answer(call)["schema"].get<std::string>();
+    });
   }
 
   // It is written under one name, and read under another.
   void AddSetting(Setting setting, const std::string& path, const char* written, const char* read) {
     for (const std::string& pattern : {path, path + "/{subject}"}) {
-      Add("GET", pattern, [=](Call call) -> json {
+      Add("GET", pattern, [=](const RegistryCall& call) -> json {
         const registry::Settings& settings = call.registry.settings();
         return {{read, call.Flag("defaultToGlobal") ? settings.InForce(setting, call.subject())
                                                     : settings.Own(setting, call.subject())}};
       });
-      Add("PUT", pattern, [=](Call call) -> json {
+      Add("PUT", pattern, [=](const RegistryCall& call) -> json {
         json body = call.Body();
         const json& value = body[body.contains(written) ? written : read];
         const std::string given = value.is_string() ? value.get<std::string>() : "";
         return {{written, call.registry.settings().Set(setting, call.subject(), given)}};
       });
-      Add("DELETE", pattern, [=](Call call) -> json {
+      Add("DELETE", pattern, [=](const RegistryCall& call) -> json {
         const std::string old = call.registry.settings().Own(setting, call.subject());
         call.registry.settings().Erase(setting, call.subject());
         return {{read, old}};
@@ -278,11 +277,11 @@ class RegistryRoutes {
   }
 
   void AddText(const std::string& method, std::string_view pattern,
-               std::function<std::string(Call)> answer) {
+               std::function<std::string(const RegistryCall&)> answer) {
     const auto checked = [&access = access_, use = UseOf(method, pattern),
                           has_subject = pattern.find("{subject}") != pattern.npos,
                           route = fmt::format("{} {}", method, pattern),
-                          answer = std::move(answer)](Call call) {
+                          answer = std::move(answer)](const RegistryCall& call) {
       const std::string subject = has_subject ? call.subject() : "";
       call.rights.Require(use, subject);
       std::string text = answer(call);
@@ -300,7 +299,8 @@ class RegistryRoutes {
     router_.Add(method, pattern, serve, RegistryError);
   }
 
-  static Response Respond(Call call, const std::function<std::string(Call)>& answer) try {
+  static Response Respond(const RegistryCall& call,
+                          const std::function<std::string(const RegistryCall&)>& answer) try {
     if (const registry::OutsideRegistry* outside = call.registry.outside()) {
       throw Refusal(Code::kNotPermitted, "this server takes its schemas from {}; ask there",
                     outside->name());
@@ -327,7 +327,8 @@ void AddRegistryApi(registry::Registry& registry, table::Store& store, access::A
                     Router& router) {
   RegistryRoutes routes(registry, store, access, router);
   routes.Add("GET", "/schemas", ListSchemas);
-  routes.Add("GET", "/schemas/types", [](Call) { return json{"AVRO", "JSON", "PROTOBUF"}; });
+  routes.Add("GET", "/schemas/types",
+             [](const RegistryCall&) { return json{"AVRO", "JSON", "PROTOBUF"}; });
   routes.Add("GET", "/schemas/ids/{id}", GetSchema);
   routes.AddBare("/schemas/ids/{id}/schema", GetSchema);
   routes.Add("GET", "/schemas/ids/{id}/subjects", ListUsers);
@@ -335,7 +336,7 @@ void AddRegistryApi(registry::Registry& registry, table::Store& store, access::A
 
   routes.Add("GET", "/subjects", ListSubjects);
   routes.Add("POST", "/subjects/{subject}", LookUpSchema);
-  routes.Add("DELETE", "/subjects/{subject}", [](Call call) -> json {
+  routes.Add("DELETE", "/subjects/{subject}", [](const RegistryCall& call) -> json {
     return NumbersOf(call.registry.DeleteSubject(call.subject(), call.Flag("permanent")));
   });
   routes.Add("GET", "/subjects/{subject}/versions", ListVersions);
@@ -343,16 +344,17 @@ void AddRegistryApi(registry::Registry& registry, table::Store& store, access::A
   routes.Add("GET", "/subjects/{subject}/versions/{version}", GetVersion);
   routes.AddBare("/subjects/{subject}/versions/{version}/schema", GetVersion);
   routes.Add("GET", "/subjects/{subject}/versions/{version}/referencedby", ListReferrers);
-  routes.Add("DELETE", "/subjects/{subject}/versions/{version}", [](Call call) -> json {
-    return call.registry.DeleteVersion(call.subject(), call.version(), call.Flag("permanent"))
-        .version;
-  });
+  routes.Add(
+      "DELETE", "/subjects/{subject}/versions/{version}", [](const RegistryCall& call) -> json {
+        return call.registry.DeleteVersion(call.subject(), call.version(), call.Flag("permanent"))
+            .version;
+      });
 
   routes.Add("POST", "/compatibility/subjects/{subject}/versions", CheckCompatibility);
   routes.Add("POST", "/compatibility/subjects/{subject}/versions/{version}", CheckCompatibility);
   routes.AddSetting(Setting::kCompatibility, "/config", "compatibility", "compatibilityLevel");
   routes.AddSetting(Setting::kMode, "/mode", "mode", "mode");
-  routes.Add("GET", "/contexts", [](Call) { return json::array({"."}); });
+  routes.Add("GET", "/contexts", [](const RegistryCall&) { return json::array({"."}); });
 }
 
 }  // namespace weir::http

@@ -28,7 +28,7 @@ Response Fault(const std::exception& error) {
   return ErrorResponse(500, "InternalServerError", error.what());
 }
 
-Response Describe(const Error& error) {
+Response ResponseTo(const Error& error) {
   switch (error.kind()) {
     case ErrorKind::kInvalid:
     case ErrorKind::kOverLimit:
@@ -120,7 +120,7 @@ Response Router::Run(const Entry& entry, Request& request) const {
     response.headers["WWW-Authenticate"] = ChallengeFor(request);
     return response;
   } catch (const Error& error) {
-    return Describe(error);
+    return ResponseTo(error);
   } catch (const std::exception& error) {
     return Fault(error);
   }

@@ -6,7 +6,7 @@
 namespace weir::iceberg {
 namespace {
 
-constexpr std::string_view kMagic = "Obj\x01";
+constexpr std::string_view kAvroMagic = "Obj\x01";
 constexpr size_t kMarkerBytes = 16;
 
 }  // namespace
@@ -46,7 +46,7 @@ std::string WriteAvroFile(std::string_view schema, std::map<std::string, std::st
     }
   });
 
-  std::string file = fmt::format("{}{}{}", kMagic, header.bytes(), kBlankAvroMarker);
+  std::string file = fmt::format("{}{}{}", kAvroMagic, header.bytes(), kBlankAvroMarker);
   if (record_count > 0) {
     ByteWriter block(file);
     block.ZigZag(record_count);
@@ -59,8 +59,8 @@ std::string WriteAvroFile(std::string_view schema, std::map<std::string, std::st
 }
 
 AvroFile::AvroFile(std::string_view bytes) : blocks_(bytes) {
-  if (!bytes.starts_with(kMagic)) throw Error(ErrorKind::kInvalid, "it is not an Avro file");
-  blocks_.Fixed(kMagic.size());
+  if (!bytes.starts_with(kAvroMagic)) throw Error(ErrorKind::kInvalid, "it is not an Avro file");
+  blocks_.Fixed(kAvroMagic.size());
   blocks_.Array([&] {
     const std::string_view key = blocks_.Bytes();
     metadata_[key] = blocks_.Bytes();

@@ -19,7 +19,7 @@
 namespace weir::iceberg {
 namespace {
 
-constexpr std::string_view kMagic = "PAR1";
+constexpr std::string_view kParquetMagic = "PAR1";
 constexpr int kZstdLevel = 1;
 
 // Manifests are rewritten often and held in memory, so wide tables describe only their first
@@ -66,7 +66,7 @@ ParquetFile::ParquetFile(FileSystem& files, std::string location, const std::vec
         schema_.get(),
         parquet::WriterProperties::Builder().compression(parquet::Compression::ZSTD)->build());
     page_index_ = parquet::PageIndexBuilder::Make(schema_.get());
-    Unwrap(output_->Write(kMagic));
+    Unwrap(output_->Write(kParquetMagic));
   });
 }
 

@@ -95,7 +95,7 @@ struct FetchResponse {
 
 // Only a request that waits keeps us from noticing that its client has gone.
 constexpr auto kMaxWait = 30s;
-constexpr auto kMemoryRetry = 20ms;
+constexpr auto kGatherRetry = 20ms;
 
 // No more row groups are decoded for a response that has replayed this much. A consumer of many
 // partitions so uses up the row groups in the cache before it brings in others.
@@ -262,7 +262,7 @@ class LongPoll : public std::enable_shared_from_this<LongPoll> {
       call_->Reply(std::move(gathering.response));
     } else {
       if (gathering.short_of_memory()) call_->broker().response_shortage.Note();
-      call_->SetAlarm(gathering.short_of_memory() ? std::min(left, kMemoryRetry) : left,
+      call_->SetAlarm(gathering.short_of_memory() ? std::min(left, kGatherRetry) : left,
                       [self = shared_from_this()] { self->Try(); });
       Watch(gathering.partitions(), seen);
     }

@@ -114,7 +114,7 @@ std::vector<ConfigValue> DescribeBroker(const Broker& broker) {
           fixed("socket.request.max.bytes", broker.options.max_request_bytes, kInt)};
 }
 
-std::vector<ConfigValue> Describe(const Resource& resource, const Call& call) {
+std::vector<ConfigValue> ConfigsOf(const Resource& resource, const Call& call) {
   if (resource.type == kTopicResource) {
     return DescribeSettings(*RequireTopic(Action::kSee, resource.name, call)->definition());
   }
@@ -133,7 +133,7 @@ ConfigsResponse<DescribedResource> DescribeConfigs(const DescribeConfigsRequest&
   for (const auto& [resource, names] : request.resources) {
     DescribedResource& result = response.results.emplace_back(Outcome{resource});
     Attempt(result,
-            [&] { result.configs = As<DescribedResource::Config>(Describe(resource, call)); });
+            [&] { result.configs = As<DescribedResource::Config>(ConfigsOf(resource, call)); });
     const NameFilter filter(names.value_or(std::vector<std::string>()));
     std::erase_if(result.configs, [&](const auto& config) { return !filter.Passes(config.name); });
   }

@@ -16,7 +16,7 @@ namespace weir::log {
 namespace {
 
 constexpr std::string_view kMagic = "WEIRLOG1";
-constexpr std::string_view kSuffix = ".log";
+constexpr std::string_view kSegmentSuffix = ".log";
 
 // Magic, first version, tag, CRC.
 constexpr size_t kSegmentHeaderBytes = 8 + 8 + 8 + 4;
@@ -136,14 +136,14 @@ std::string SegmentHeaderPrefix(Version first) {
 }  // namespace
 
 std::string SegmentPath(const std::string& directory, Version first) {
-  return fmt::format("{}/{:020}{}", directory, first, kSuffix);
+  return fmt::format("{}/{:020}{}", directory, first, kSegmentSuffix);
 }
 
 std::vector<Version> ListSegments(FileSystem& files, const std::string& directory) {
   std::vector<Version> segments;
   for (const std::string& name : files.List(directory)) {
-    if (!name.ends_with(kSuffix)) continue;
-    const auto first = ParseInteger(name.substr(0, name.size() - kSuffix.size()));
+    if (!name.ends_with(kSegmentSuffix)) continue;
+    const auto first = ParseInteger(name.substr(0, name.size() - kSegmentSuffix.size()));
     if (first) segments.emplace_back(*first);
   }
   return segments;

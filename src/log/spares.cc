@@ -9,14 +9,14 @@
 namespace weir::log {
 namespace {
 
-constexpr std::string_view kSuffix = ".spare";
+constexpr std::string_view kSpareSuffix = ".spare";
 
 }  // namespace
 
 Spares::Spares(FileSystem& files, Clock& clock, std::string directory, size_t limit)
     : files_(files), clock_(clock), directory_(std::move(directory)), limit_(limit) {
   for (const std::string& name : files_.List(directory_)) {
-    if (name.ends_with(kSuffix)) files_.Remove(directory_ + "/" + name);
+    if (name.ends_with(kSpareSuffix)) files_.Remove(directory_ + "/" + name);
   }
 }
 
@@ -43,7 +43,7 @@ void Spares::Take(const std::vector<std::string>& paths) {
   std::vector<std::string> kept;
   for (const std::string& path : paths) {
     if (kept.size() < wanted) {
-      files_.Rename(path, kept.emplace_back(path + std::string(kSuffix)));
+      files_.Rename(path, kept.emplace_back(path + std::string(kSpareSuffix)));
     } else {
       files_.Remove(path);
     }

@@ -10,7 +10,7 @@ namespace {
 
 using Kind = sql::CopyFormat::Kind;
 
-void AppendText(std::string_view value, char delimiter, std::string& out) {
+void AppendTextField(std::string_view value, char delimiter, std::string& out) {
   for (const char c : value) {
     const size_t named = c < ' ' ? kEscapedControls.find(c) : std::string_view::npos;
     if (named != std::string_view::npos || c == '\\' || c == delimiter) out += '\\';
@@ -65,7 +65,7 @@ void CopyWriter::Append(std::string_view row, std::string& out) const {
 }
 
 void CopyWriter::AppendValue(std::string_view value, bool force_quote, std::string& out) const {
-  if (format_.kind == Kind::kText) return AppendText(value, format_.delimiter, out);
+  if (format_.kind == Kind::kText) return AppendTextField(value, format_.delimiter, out);
   if (!force_quote && !NeedsQuotes(value, format_)) {
     out += value;
     return;

@@ -10,7 +10,7 @@
 namespace weir::queue {
 namespace {
 
-ErrorCode CodeOf(codec::BatchFault fault) {
+ErrorCode CodeOfFault(codec::BatchFault fault) {
   switch (fault) {
     case codec::BatchFault::kCorrupt:
       return ErrorCode::kCorruptMessage;
@@ -96,7 +96,7 @@ codec::RecordBatch AdmitBatch(Buffer wire, const table::TableDefinition& topic,
     return Admit(std::move(wire),
                  topic.topic_config.empty() ? kDefaults : TopicConfig(topic.topic_config), clock);
   } catch (const codec::BatchError& error) {
-    throw Refusal(CodeOf(error.fault()), "{}", error.what());
+    throw Refusal(CodeOfFault(error.fault()), "{}", error.what());
   }
 }
 

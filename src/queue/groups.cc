@@ -14,7 +14,7 @@ using enum ErrorCode;
 
 constexpr size_t kMaxLiveGroups = 10'000;
 constexpr size_t kMaxMemberBytes = 64_MiB;
-constexpr size_t kMaxNameBytes = 1_KiB;
+constexpr size_t kMaxGroupNameBytes = 1_KiB;
 constexpr size_t kMaxProtocols = 32;
 constexpr auto kMinSessionTimeout = 1s;
 constexpr auto kMaxSessionTimeout = 30min;
@@ -28,7 +28,9 @@ constexpr const char* kCensusMethod = "queue/group-census";
 // A node that has died would hold a census up until it is put out.
 constexpr auto kCensusPatience = 2s;
 
-bool IsValidName(std::string_view group) { return !group.empty() && group.size() <= kMaxNameBytes; }
+bool IsValidName(std::string_view group) {
+  return !group.empty() && group.size() <= kMaxGroupNameBytes;
+}
 
 ErrorCode CheckJoin(const JoinRequest& request) {
   if (!IsValidName(request.member.group)) return kInvalidGroupId;
@@ -113,7 +115,7 @@ std::optional<ClassicDescription> Groups::DescribeClassic(const std::string& gro
 HeartbeatResult Groups::Heartbeat(const ConsumerHeartbeat& beat) {
   const std::string& name = beat.member.group;
   if (!IsValidName(name))
-    throw Refusal(kInvalidRequest, "a group's name has 1 to {} bytes", kMaxNameBytes);
+    throw Refusal(kInvalidRequest, "a group's name has 1 to {} bytes", kMaxGroupNameBytes);
   const std::scoped_lock lock(mutex_);
   RequireHeld(name);
   const bool joins = beat.member.generation == kJoinEpoch;
@@ -293,7 +295,7 @@ void Groups::Drop(size_t shard) {
 }
 
 ErrorCode Groups::CheckCommit(const MemberRef& member, bool transactional) {
-  if (member.group.size() > kMaxNameBytes) return kInvalidGroupId;
+  if (member.group.size() > kMaxGroupNameBytes) return kInvalidGroupId;
   auto* group = Find<Group>(member.group);
   if (group == nullptr || group->idle()) return member.generation < 0 ? kNone : kUnknownMemberId;
   return group->CheckCommit(member, transactional, Now());

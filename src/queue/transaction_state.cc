@@ -8,7 +8,7 @@
 namespace weir::queue {
 namespace {
 
-void Write(ByteWriter& out, Producer producer) {
+void Encode(ByteWriter& out, Producer producer) {
   out.Fixed<int64_t>(producer.id.value());
   out.Fixed<int16_t>(producer.epoch);
 }
@@ -17,7 +17,7 @@ Producer ReadProducer(ByteReader& in) {
   return {ProducerId(in.Fixed<int64_t>()), in.Fixed<int16_t>()};
 }
 
-void Write(ByteWriter& out, TopicPartition partition) {
+void Encode(ByteWriter& out, TopicPartition partition) {
   out.ZigZag(partition.table.value());
   out.ZigZag(partition.partition.value());
 }
@@ -53,13 +53,13 @@ void TransactionState::End(Phase outcome, Timestamp now) {
 std::string TransactionState::Serialize() const {
   std::string bytes;
   ByteWriter out(bytes);
-  Write(out, producer);
-  Write(out, previous);
+  Encode(out, producer);
+  Encode(out, previous);
   out.ZigZag(timeout.count());
   out.Fixed<uint8_t>(static_cast<uint8_t>(phase));
   out.ZigZag(ToMicros(since));
   out.Varint(partitions.size());
-  for (const TopicPartition partition : partitions) Write(out, partition);
+  for (const TopicPartition partition : partitions) Encode(out, partition);
   out.Varint(offsets.size());
   for (const auto& [group, committed] : offsets) {
     out.Sized(group);

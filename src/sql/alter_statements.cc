@@ -8,10 +8,10 @@
 namespace weir::sql {
 namespace {
 
-using Action = decltype(AlterStatement::action);
+using AlterAction = decltype(AlterStatement::action);
 
 // [COLUMN] a.b [SET DATA] TYPE type
-std::optional<Action> ParseFieldType(TokenStream& tokens, std::string_view text) {
+std::optional<AlterAction> ParseFieldType(TokenStream& tokens, std::string_view text) {
   tokens.Accept({"column"});
   alter::FieldType change;
   do {
@@ -30,7 +30,7 @@ std::optional<Action> ParseFieldType(TokenStream& tokens, std::string_view text)
   return change;
 }
 
-std::optional<Action> ParseFormat(TokenStream& tokens) {
+std::optional<AlterAction> ParseFormat(TokenStream& tokens) {
   if (!tokens.Peek().Is("(")) return std::nullopt;
   alter::Format change;
   ParseTableOptions(tokens, change.options);
@@ -38,7 +38,7 @@ std::optional<Action> ParseFormat(TokenStream& tokens) {
   return change;
 }
 
-Action ParseRollback(TokenStream& tokens) {
+AlterAction ParseRollback(TokenStream& tokens) {
   using To = alter::Rollback::To;
   tokens.Expect({"to"});
   if (tokens.Accept({"version"})) {
@@ -53,7 +53,7 @@ Action ParseRollback(TokenStream& tokens) {
   throw tokens.Unexpected("VERSION, TIMESTAMP or TAG");
 }
 
-std::optional<Action> ParseAlterAction(TokenStream& tokens, std::string_view text) {
+std::optional<AlterAction> ParseAlterAction(TokenStream& tokens, std::string_view text) {
   if (tokens.Accept({"alter"})) return ParseFieldType(tokens, text);
   if (tokens.Accept({"set"})) return ParseFormat(tokens);
   if (tokens.Accept({"reparse"})) return alter::Reparse();
@@ -67,7 +67,7 @@ std::optional<AlterStatement> ParseAlterStatement(TokenStream tokens, std::strin
   if (!tokens.Accept({"alter", "table"})) return std::nullopt;
   const bool if_exists = tokens.Accept({"if", "exists"});
   QualifiedName table = tokens.TakeTableName();
-  std::optional<Action> action = ParseAlterAction(tokens, text);
+  std::optional<AlterAction> action = ParseAlterAction(tokens, text);
   if (!action) return std::nullopt;
   tokens.ExpectEnd();
   return AlterStatement{std::move(table), if_exists, std::move(*action)};

@@ -17,10 +17,10 @@
 namespace weir::sql {
 namespace {
 
-using Condition = LookupQuery::Condition;
+using KeyCondition = LookupQuery::Condition;
 
-bool IsEquality(const Condition& condition) {
-  return condition.kind == Condition::Kind::kOneOf && condition.operands.size() == 1;
+bool IsEquality(const KeyCondition& condition) {
+  return condition.kind == KeyCondition::Kind::kOneOf && condition.operands.size() == 1;
 }
 
 // Null too if a view, or a schema of DuckDB's or of reports, comes first.
@@ -99,7 +99,7 @@ std::optional<duck::Description> Lookup::Describe(const table::Transaction& tran
   description.parameters.resize(std::max(types.size(), query_.parameter_count));
   std::vector<bool> seen(description.parameters.size());
   for (const auto& [condition, field, reader] : route_->parts) {
-    const bool as_list = condition->kind == Condition::Kind::kAny;
+    const bool as_list = condition->kind == KeyCondition::Kind::kAny;
     for (const LookupQuery::Operand& operand : condition->operands) {
       if (operand.kind != LookupQuery::Operand::Kind::kParameter) {
         std::vector<KeyValue> ignored;
@@ -197,9 +197,10 @@ bool Lookup::AddConditions(Route& route, std::span<const int> key) const {
   if (query_.conditions.size() > key.size()) return false;
   arrow::FieldVector fields;
   for (const int place : key.first(query_.conditions.size())) {
-    const auto condition = std::ranges::find_if(query_.conditions, [&](const Condition& candidate) {
-      return FindField(*schema_, candidate.column) == place;
-    });
+    const auto condition =
+        std::ranges::find_if(query_.conditions, [&](const KeyCondition& candidate) {
+          return FindField(*schema_, candidate.column) == place;
+        });
     const Field& field = schema_->fields()[place];
     std::optional<KeyReader> reader = KeyReader::For(field.type);
     if (condition == query_.conditions.end() || !reader) return false;
@@ -210,7 +211,9 @@ bool Lookup::AddConditions(Route& route, std::span<const int> key) const {
   route.arrays.resize(fields.size());
   route.key_schema = arrow::schema(std::move(fields));
 
-  const auto is_between = [](const Condition& of) { return of.kind == Condition::Kind::kBetween; };
+  const auto is_between = [](const KeyCondition& of) {
+    return of.kind == KeyCondition::Kind::kBetween;
+  };
   route.is_range =
       route.parts.size() < key.size() || std::ranges::any_of(query_.conditions, is_between);
   return !route.is_range || std::ranges::all_of(route.parts, [&](const Part& part) {

@@ -10,7 +10,7 @@
 namespace weir::sql {
 namespace {
 
-using Condition = LookupQuery::Condition;
+using KeyCondition = LookupQuery::Condition;
 using Operand = LookupQuery::Operand;
 
 // Each step returns whether the text goes on as it should.
@@ -70,14 +70,14 @@ class LookupParser {
   }
 
   bool TakeCondition() {
-    Condition& condition = query_.conditions.emplace_back();
+    KeyCondition& condition = query_.conditions.emplace_back();
     if (!TakeColumn(condition.column)) return false;
     if (tokens_.Accept({"=", "any", "("})) {
-      condition.kind = Condition::Kind::kAny;
+      condition.kind = KeyCondition::Kind::kAny;
       return tokens_.Peek().Is("$") && TakeOperand() && tokens_.Accept({")"});
     }
     if (tokens_.Accept({"between"})) {
-      condition.kind = Condition::Kind::kBetween;
+      condition.kind = KeyCondition::Kind::kBetween;
       return TakeOperand() && tokens_.Accept({"and"}) && TakeOperand();
     }
     if (tokens_.Accept({"in", "("})) {

@@ -27,7 +27,7 @@ auto ForEachSide(const Make& make) {
 }
 
 template <typename Predicate>
-Pieces Select(const Pieces& pieces, const Predicate& wanted) {
+Pieces PiecesWhere(const Pieces& pieces, const Predicate& wanted) {
   Pieces selected;
   std::ranges::copy_if(pieces, std::back_inserter(selected), wanted);
   return selected;
@@ -46,7 +46,7 @@ int64_t FileBytesOf(const Pieces& pieces) {
 int64_t NewFileBytes(const State& before, const PerSide<Pieces>& after) {
   int64_t bytes = 0;
   for (const Side side : kSides) {
-    bytes += FileBytesOf(Select(after[side], [&](const Piece& piece) {
+    bytes += FileBytesOf(PiecesWhere(after[side], [&](const Piece& piece) {
       return piece.bounds().max_version > before.flushed;
     }));
   }
@@ -327,7 +327,7 @@ void Flusher::PlanFlush(const State& frozen, Side side, Draft& draft) {
   const codec::Layout& layout = frozen.LayoutOf(side);
   Pieces planned = frozen.pieces[side];
   const auto rewrite = [&](const Pieces& from, const std::function<bool(const Piece&)>& wanted) {
-    Pieces inputs = Select(from, wanted);
+    Pieces inputs = PiecesWhere(from, wanted);
     if (inputs.empty()) return false;
     draft.rewrites.emplace_back(RewritePieces(layout, side, std::move(inputs))).ApplyTo(planned);
     return true;
@@ -369,8 +369,8 @@ Rewrite Flusher::RewritePieces(const codec::Layout& layout, Side side, Pieces in
 bool Flusher::Merge(Side side, const std::vector<std::string>& locations, WriteOptions options) {
   const std::set<std::string> wanted(locations.begin(), locations.end());
   const auto inputs_in = [&](const Draft& draft) {
-    return Select(draft.pieces[side],
-                  [&](const Piece& piece) { return wanted.contains(piece.file()->location); });
+    return PiecesWhere(draft.pieces[side],
+                       [&](const Piece& piece) { return wanted.contains(piece.file()->location); });
   };
 
   adoption_.adopt();
@@ -447,7 +447,7 @@ void Flusher::ExpireHistory(Version version) {
 
   const Turn turn = TakeTurn();
   Draft draft = StartDraft();
-  Pieces old = Select(draft.pieces[kSide], is_old);
+  Pieces old = PiecesWhere(draft.pieces[kSide], is_old);
   if (dropped_ || in_doubt_ || old.empty()) return;
   for (const Piece& piece : old)
     draft.expired = std::max(draft.expired, piece.bounds().max_version);

@@ -15,7 +15,7 @@ namespace {
 
 using Sources = std::vector<Source>;
 
-void Append(Sources& to, Sources more) { std::ranges::move(more, std::back_inserter(to)); }
+void Extend(Sources& to, Sources more) { std::ranges::move(more, std::back_inserter(to)); }
 
 Source PickFromPart(const Piece& piece, const Part& part, std::vector<int64_t> positions) {
   const int64_t count = std::ssize(positions);
@@ -117,7 +117,7 @@ Sources Removed(const State& state, Side side, VersionRange written, VersionRang
   Sources sources;
   for (const Retired& retired : state.retired) {
     if (retired.side == side && removed.Contains(retired.version)) {
-      Append(sources, RetiredRows(retired, written, without));
+      Extend(sources, RetiredRows(retired, written, without));
     }
   }
   if (side != Side::kRows) return sources;
@@ -192,7 +192,7 @@ std::vector<Source> LiveRows(const State& state, Side side, VersionRange written
         written.Contains(piece.bounds().max_version)) {
       sources.push_back(piece.Surviving());
     } else {
-      Append(sources, Select(piece, false, written,
+      Extend(sources, Select(piece, false, written,
                              [&](const Stamp& row) { return !piece.IsRemoved(row.position); }));
     }
   }
@@ -203,7 +203,7 @@ Delta NetChanges(const State& state, VersionRange range) {
   const codec::Layout& layout = state.LayoutOf(Side::kRows);
   Delta delta{.added = {layout, RemovedRows(state, range, {.after = range.through})},
               .removed = {layout, RemovedRows(state, {.through = range.after}, range)}};
-  Append(delta.added.sources, LiveRows(state, Side::kRows, range));
+  Extend(delta.added.sources, LiveRows(state, Side::kRows, range));
   return delta;
 }
 
@@ -217,7 +217,7 @@ Scan PlainChangeLog(const State& state, VersionRange range) {
   const SchemaPtr& schema = log.layout.schema;
 
   Sources inserted = RemovedRows(state, range, {.after = range.after});
-  Append(inserted, LiveRows(state, Side::kRows, range));
+  Extend(inserted, LiveRows(state, Side::kRows, range));
   for (const Source& source : inserted) {
     log.sources.push_back(Convert(source, layout, log.layout, [schema](const auto& rows) {
       return AsWritten(rows, *schema, RepeatOp(kInserted, rows.num_rows()));

@@ -29,7 +29,7 @@ bool IsClose(double left, double right) {
 }
 
 template <typename Number>
-double Load(std::string_view cell) {
+double NumberIn(std::string_view cell) {
   Number number = 0;
   std::memcpy(&number, cell.data(), sizeof number);
   return number;
@@ -49,7 +49,8 @@ void Split(const codec::ColumnView& column, int64_t slot, ByteWriter& exact,
     }
   } else if (kind == TypeKind::kDouble || kind == TypeKind::kFloat) {
     const std::string_view cell = column.Cell(slot);
-    const double number = kind == TypeKind::kDouble ? Load<double>(cell) : Load<float>(cell);
+    const double number =
+        kind == TypeKind::kDouble ? NumberIn<double>(cell) : NumberIn<float>(cell);
     if (std::isfinite(number)) inexact.push_back(number);
     exact.Sized(std::isfinite(number) ? "" : std::isnan(number) ? "nan" : number > 0 ? "+" : "-");
   } else {

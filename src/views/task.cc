@@ -18,7 +18,7 @@ Target TargetOf(const Task& task) {
   return target;
 }
 
-void RequireInputs(const Task& task) {
+void RequireTaskInputs(const Task& task) {
   const TableName& name = task.view->table()->name();
   for (const auto& [id, above] : task.upstream) {
     if (!above->error) continue;
@@ -52,7 +52,7 @@ void Task::Run(table::Store& store) {
     if (round) {
       target = TargetOf(*this);
       for (const auto& [id, pin] : target.moment.pins) seen[id] = pin.version();
-      RequireInputs(*this);
+      RequireTaskInputs(*this);
     }
     work(*this);
   } catch (const std::exception& failure) {

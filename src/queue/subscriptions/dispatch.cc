@@ -92,13 +92,13 @@ void Subscription::Deliver(const std::shared_ptr<const EntryWindow>& window, Off
       known_end_ = std::max(known_end_, window->covered.end);
       dirty_ |= dispatcher_.AcknowledgeGaps(*window);
     }
-    for (auto& [member, assignment] : dispatcher_.Offer(*window, from, NowMs())) {
+    for (auto& [member, handout] : dispatcher_.Offer(*window, from, NowMs())) {
       deliveries.emplace_back(
           events_.at(member),
-          Delivery{.entries = std::move(assignment.entries),
+          Delivery{.entries = std::move(handout.entries),
                    .epoch = dispatcher_.members().all().at(member).options.epoch,
                    .storage = window->storage,
-                   .ticket = TicketFor(member, assignment.bytes)});
+                   .ticket = TicketFor(member, handout.bytes)});
     }
   }
   for (auto& [events, delivery] : deliveries) events->deliver(std::move(delivery));

@@ -176,14 +176,14 @@ std::optional<Offset> Dispatcher::Wanted(int64_t now_ms) {
   return lowest == Offset::Max() ? std::nullopt : std::optional(lowest);
 }
 
-Assignments Dispatcher::Offer(const EntryWindow& window, Offset from, int64_t now_ms) {
-  Assignments assignments;
+Handouts Dispatcher::Offer(const EntryWindow& window, Offset from, int64_t now_ms) {
+  Handouts handouts;
   auto next = std::ranges::upper_bound(window.entries, from, {},
                                        [](const MessageEntry& entry) { return entry.offsets.end; });
   for (; next != window.entries.end() && members_.AnyReady(); ++next) {
-    OfferEntry(*next, now_ms, assignments);
+    OfferEntry(*next, now_ms, handouts);
   }
-  return assignments;
+  return handouts;
 }
 
 size_t Dispatcher::holes() const { return acked_.range_count() - (acked_.Contains({}) ? 1 : 0); }
@@ -223,7 +223,7 @@ Member* Dispatcher::KeyOwnerFor(const UnackedEntry& entry) {
                                                                                      : nullptr;
 }
 
-void Dispatcher::OfferEntry(const MessageEntry& entry, int64_t now_ms, Assignments& assignments) {
+void Dispatcher::OfferEntry(const MessageEntry& entry, int64_t now_ms, Handouts& handouts) {
   UnackedEntry* known = unacked_.FirstIn(entry.offsets);
   if (known != nullptr && known->offsets != entry.offsets &&
       (known->waits() || known->offsets.size() < entry.offsets.size())) {
@@ -237,28 +237,27 @@ void Dispatcher::OfferEntry(const MessageEntry& entry, int64_t now_ms, Assignmen
   if (known == nullptr) {
     // Only the lowest is taken, so that none overtakes one that became unseen during the read.
     const Offset next = NextUnseen().value_or(Offset::Max());
-    if (entry.offsets.first <= next && next < entry.offsets.end) Admit(entry, now_ms, assignments);
+    if (entry.offsets.first <= next && next < entry.offsets.end) Admit(entry, now_ms, handouts);
     return;
   }
   unseen_.Remove(entry.offsets);
-  if (known->waits()) Release(entry, *known, assignments);
+  if (known->waits()) Release(entry, *known, handouts);
 }
 
-void Dispatcher::Admit(const MessageEntry& entry, int64_t now_ms, Assignments& assignments) {
+void Dispatcher::Admit(const MessageEntry& entry, int64_t now_ms, Handouts& handouts) {
   MessageEntry rest = Remainder(entry, !shares());
   unseen_.Remove(entry.offsets);
   fresh_ = std::max(fresh_, entry.offsets.end);
   if (rest.messages.empty()) return;
-  if (!shares()) return Assign(std::move(rest), *members_.Find(members_.active()), assignments);
+  if (!shares()) return Assign(std::move(rest), *members_.Find(members_.active()), handouts);
   if (DueTimeOf(entry) > now_ms) {
     return delays_.Add(entry.offsets, std::ssize(rest.messages), DueTimeOf(entry));
   }
   const int32_t key_hash = type_ == SubscriptionType::kKeyShared ? KeyHashOf(entry) : 0;
-  Release(entry, unacked_.Add(entry.offsets, key_hash), assignments);
+  Release(entry, unacked_.Add(entry.offsets, key_hash), handouts);
 }
 
-void Dispatcher::Release(const MessageEntry& entry, UnackedEntry& waiting,
-                         Assignments& assignments) {
+void Dispatcher::Release(const MessageEntry& entry, UnackedEntry& waiting, Handouts& handouts) {
   Member* member = type_ == SubscriptionType::kShared ? members_.TakeTurn() : KeyOwnerFor(waiting);
   if (member == nullptr) return;
   MessageEntry rest = Remainder(entry, false);
@@ -266,7 +265,7 @@ void Dispatcher::Release(const MessageEntry& entry, UnackedEntry& waiting,
   if (rest.messages.empty()) return unacked_.Erase(waiting);
   rest.redeliveries = waiting.redeliveries;
   unacked_.Give(waiting, *member, std::ssize(rest.messages));
-  Assign(std::move(rest), *member, assignments);
+  Assign(std::move(rest), *member, handouts);
 }
 
 MessageEntry Dispatcher::Remainder(const MessageEntry& entry, bool only_unseen) const {
@@ -278,15 +277,15 @@ MessageEntry Dispatcher::Remainder(const MessageEntry& entry, bool only_unseen) 
   return rest;
 }
 
-void Dispatcher::Assign(MessageEntry entry, Member& to, Assignments& assignments) {
+void Dispatcher::Assign(MessageEntry entry, Member& to, Handouts& handouts) {
   size_t bytes = 0;
   for (const Message& message : entry.messages) bytes += BytesOf(message);
   to.permits -= std::ssize(entry.messages);
   to.delivered += std::ssize(entry.messages);
   to.unsent_bytes += bytes;
-  Assignment& assignment = assignments[to.id];
-  assignment.bytes += bytes;
-  assignment.entries.push_back(std::move(entry));
+  Handout& handout = handouts[to.id];
+  handout.bytes += bytes;
+  handout.entries.push_back(std::move(entry));
 }
 
 }  // namespace weir::queue

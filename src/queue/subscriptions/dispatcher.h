@@ -18,12 +18,12 @@
 
 namespace weir::queue {
 
-struct Assignment {
+struct Handout {
   std::vector<MessageEntry> entries;
   size_t bytes = 0;  // Unsent, until Dispatcher::Sent().
 };
 
-using Assignments = std::map<MemberId, Assignment>;
+using Handouts = std::map<MemberId, Handout>;
 
 class Dispatcher {
  public:
@@ -61,7 +61,7 @@ class Dispatcher {
   std::optional<Offset> Wanted(int64_t now_ms);
 
   // Takes what it can from `from` on. The window may have been read before other calls.
-  Assignments Offer(const EntryWindow& window, Offset from, int64_t now_ms);
+  Handouts Offer(const EntryWindow& window, Offset from, int64_t now_ms);
 
   // While the server is crowded it has far lower limits, so that only those that hold much must
   // wait.
@@ -91,13 +91,13 @@ class Dispatcher {
   // Null if the entry must wait.
   Member* KeyOwnerFor(const UnackedEntry& entry);
 
-  void OfferEntry(const MessageEntry& entry, int64_t now_ms, Assignments& assignments);
-  void Admit(const MessageEntry& entry, int64_t now_ms, Assignments& assignments);
-  void Release(const MessageEntry& entry, UnackedEntry& waiting, Assignments& assignments);
+  void OfferEntry(const MessageEntry& entry, int64_t now_ms, Handouts& handouts);
+  void Admit(const MessageEntry& entry, int64_t now_ms, Handouts& handouts);
+  void Release(const MessageEntry& entry, UnackedEntry& waiting, Handouts& handouts);
 
   // With only the messages that may be given out.
   MessageEntry Remainder(const MessageEntry& entry, bool only_unseen) const;
-  static void Assign(MessageEntry entry, Member& to, Assignments& assignments);
+  static void Assign(MessageEntry entry, Member& to, Handouts& handouts);
 
   const SubscriptionLimits limits_;
   SubscriptionType type_;

@@ -85,7 +85,7 @@ void RequirePlainColumns(const duckdb::CreateTableInfo& info) {
   }
 }
 
-void RequireAllowed(const duckdb::CreateInfo& info) {
+void RequireCreatable(const duckdb::CreateInfo& info) {
   if (info.type == CatalogType::SECRET_ENTRY) throw Denied("CREATE SECRET");
   RequireOwnDatabase(info.catalog, info.type == CatalogType::SCHEMA_ENTRY ? "" : info.schema);
   if (info.type == CatalogType::TABLE_ENTRY && !info.temporary) {
@@ -136,7 +136,7 @@ void RequireAllowed(const duckdb::SQLStatement& statement) {
     case StatementType::EXECUTE_STATEMENT:
       return;
     case StatementType::CREATE_STATEMENT:
-      return RequireAllowed(*statement.Cast<duckdb::CreateStatement>().info);
+      return RequireCreatable(*statement.Cast<duckdb::CreateStatement>().info);
     case StatementType::DROP_STATEMENT: {
       const duckdb::DropInfo& info = *statement.Cast<duckdb::DropStatement>().info;
       if (info.type == CatalogType::SECRET_ENTRY) throw Denied("DROP SECRET");

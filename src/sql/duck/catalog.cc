@@ -186,7 +186,7 @@ class SchemaEntry final : public SchemaCatalogEntry {
   }
 };
 
-class Catalog final : public duckdb::Catalog {
+class StoreCatalog final : public duckdb::Catalog {
  public:
   using duckdb::Catalog::Catalog;
   using duckdb::Catalog::Initialize;
@@ -320,7 +320,7 @@ duckdb::unique_ptr<duckdb::StorageExtension> MakeStorageExtension() {
   auto extension = make_uniq<duckdb::StorageExtension>();
   extension->attach = [](Info, ClientContext&, duckdb::AttachedDatabase& database,
                          const std::string&, duckdb::AttachInfo&, duckdb::AttachOptions&) {
-    return duckdb::make_uniq_base<duckdb::Catalog, Catalog>(database);
+    return duckdb::make_uniq_base<duckdb::Catalog, StoreCatalog>(database);
   };
   extension->create_transaction_manager = [](Info, duckdb::AttachedDatabase& database,
                                              duckdb::Catalog&) {

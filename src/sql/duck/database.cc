@@ -29,7 +29,7 @@ namespace {
 // What cannot spill must find room even when what can has filled its share.
 size_t AllocationLimit(size_t share) { return share + std::max(share / 3, 32_MiB); }
 
-void Configure(duckdb::DBConfig& config, const EngineOptions& options) {
+void ApplyOptions(duckdb::DBConfig& config, const EngineOptions& options) {
   // As the first database it is every session's default, and there is none in memory beside it.
   config.options.database_type = kCatalogName;
   config.storage_extensions[std::string(kCatalogName)] = MakeStorageExtension();
@@ -100,7 +100,7 @@ void Rewrite(duckdb::OptimizerExtensionInput& input,
 EmbeddedDatabase::EmbeddedDatabase(table::Store& store, queue::Queue& queue,
                                    const EngineOptions& options) {
   duckdb::DBConfig config;
-  Configure(config, options);
+  ApplyOptions(config, options);
   duckdb_.emplace(std::string(kCatalogName), &config);
   duckdb::DatabaseInstance& database = *duckdb_->instance;
 

@@ -1,5 +1,4 @@
-// The part of DuckDB that most files here need, precompiled, and short names for its commonest
-// types.
+// The part of DuckDB that most files here need, and short names for its commonest types.
 #pragma once
 
 #include <duckdb/catalog/catalog.hpp>

@@ -77,7 +77,7 @@ std::vector<bool> FindMoved(DataChunk& old_rows, DataChunk& new_rows,
   throw Failure(kIntegrityConstraintViolation, "MERGE came to the ERROR under {}", text);
 }
 
-const char* NameOf(MergeActionType type) {
+const char* KeywordOf(MergeActionType type) {
   if (type == MergeActionType::MERGE_INSERT) return "INSERT";
   return type == MergeActionType::MERGE_UPDATE ? "UPDATE" : "DELETE";
 }
@@ -224,7 +224,7 @@ void Merger::Record(const Action& action, DataChunk& rows) {
   row_count_ += static_cast<int64_t>(rows.size());
   if (!returned_) return;
   Columns returned(rows, 0, rows.ColumnCount());
-  if (plan_.verb == Verb::kMerge) returned.data.emplace_back(Value(NameOf(action.type)));
+  if (plan_.verb == Verb::kMerge) returned.data.emplace_back(Value(KeywordOf(action.type)));
   returned_->Append(returned);
 }
 

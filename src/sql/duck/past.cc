@@ -28,7 +28,7 @@ using duckdb::column_t;
 using duckdb::ColumnBinding;
 using duckdb::LogicalGet;
 using duckdb::TableFunctionBindInput;
-using Binding = duckdb::unique_ptr<duckdb::FunctionData>;
+using BoundData = duckdb::unique_ptr<duckdb::FunctionData>;
 using Names = duckdb::vector<std::string>;
 using Plan = duckdb::unique_ptr<duckdb::LogicalOperator>;
 using Types = duckdb::vector<LogicalType>;
@@ -61,8 +61,8 @@ std::optional<Version> VersionAround(ClientContext& context, const TableFunction
   return VersionOf(context, input.binder.get_mutable()->EntryRetriever().GetAtClause());
 }
 
-Binding BindChanges(ClientContext& context, TableFunctionBindInput& input, Types& types,
-                    Names& names) {
+BoundData BindChanges(ClientContext& context, TableFunctionBindInput& input, Types& types,
+                      Names& names) {
   Origin origin{TableNamedIn(input).table(), table::Side::kChanges};
   Scope::Of(context).Require(access::Action::kSelect, access::Object::Of(*origin.table));
   if (input.inputs.size() > 1) origin.after = VersionOf(context, input.inputs[1]);
@@ -125,8 +125,8 @@ struct HistoryBinding final : duckdb::TableFunctionData {
   duckdb::BoundStatement query;
 };
 
-Binding BindHistory(ClientContext& context, TableFunctionBindInput& input, Types& types,
-                    Names& names) {
+BoundData BindHistory(ClientContext& context, TableFunctionBindInput& input, Types& types,
+                      Names& names) {
   const TableEntry& entry = TableNamedIn(input);
   if (entry.table()->lake() != nullptr) throw NotSupported("history() of a lake table");
   if (entry.table_schema()->columns().empty()) {
@@ -193,8 +193,8 @@ Plan SortChanges(Plan plan) {
 }
 
 template <auto Bind>
-Binding RaisingBind(ClientContext& context, TableFunctionBindInput& input, Types& types,
-                    Names& names) {
+BoundData RaisingBind(ClientContext& context, TableFunctionBindInput& input, Types& types,
+                      Names& names) {
   return Raising([&] { return Bind(context, input, types, names); });
 }
 

@@ -329,7 +329,7 @@ bool MayThrow(const duckdb::Expression& expression) {
   return may_throw || expression.CanThrow();
 }
 
-Labels Describe(const ScanBinding& binding) {
+Labels LabelsOf(const ScanBinding& binding) {
   Labels labels;
   if (!binding.origin) return labels;
   const Origin& origin = *binding.origin;
@@ -452,7 +452,7 @@ duckdb::TableFunction ScanFunction() {
     return entry ? duckdb::BindInfo(*entry) : duckdb::BindInfo(duckdb::ScanType::EXTERNAL);
   };
   function.to_string = [](duckdb::TableFunctionToStringInput& input) {
-    return Describe(input.bind_data->Cast<ScanBinding>());
+    return LabelsOf(input.bind_data->Cast<ScanBinding>());
   };
   function.init_local = [](duckdb::ExecutionContext& context, duckdb::TableFunctionInitInput&,
                            duckdb::GlobalTableFunctionState* shared) {

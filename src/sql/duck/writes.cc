@@ -119,8 +119,9 @@ std::vector<access::Action> PrivilegesFor(const MergePlan& plan) {
   return needed;
 }
 
-PhysicalOperator& Write(PhysicalPlanGenerator& planner, const char* name,
-                        duckdb::TableCatalogEntry& entry, PhysicalOperator& rows, MergePlan plan) {
+PhysicalOperator& PlanWrite(PhysicalPlanGenerator& planner, const char* name,
+                            duckdb::TableCatalogEntry& entry, PhysicalOperator& rows,
+                            MergePlan plan) {
   const TableEntry& target = TargetOf(entry, plan);
   const std::vector<access::Action> needed = PrivilegesFor(plan);
   return planner.Make<WriteOperator>(name, rows, std::move(plan), [&target, needed](Scope& scope) {
@@ -179,7 +180,7 @@ PhysicalOperator& PlanInsert(PhysicalPlanGenerator& planner, duckdb::LogicalInse
   MergePlan plan = PlanOf(Verb::kInsert, insert);
   SetInsertedRow(AddAction(plan, MergeActionType::MERGE_INSERT), plan.row_types,
                  LastColumns(rows, rows.types.size()), insert.column_index_map);
-  return Write(planner, "WEIR_INSERT", insert.table, rows, std::move(plan));
+  return PlanWrite(planner, "WEIR_INSERT", insert.table, rows, std::move(plan));
 }
 
 PhysicalOperator& PlanCreateTableAs(PhysicalPlanGenerator& planner,
@@ -203,7 +204,7 @@ PhysicalOperator& PlanUpdate(PhysicalPlanGenerator& planner, duckdb::LogicalUpda
   MergePlan plan = PlanOf(Verb::kUpdateOrDelete, update);
   AddAction(plan, MergeActionType::MERGE_UPDATE).values =
       UpdatedRow(rows, plan.row_types, update.columns, std::move(update.expressions));
-  return Write(planner, "WEIR_UPDATE", update.table, rows, std::move(plan));
+  return PlanWrite(planner, "WEIR_UPDATE", update.table, rows, std::move(plan));
 }
 
 PhysicalOperator& PlanDelete(ClientContext& context, PhysicalPlanGenerator& planner,
@@ -213,7 +214,7 @@ PhysicalOperator& PlanDelete(ClientContext& context, PhysicalPlanGenerator& plan
   const TableEntry& target = TargetOf(deletion.table, plan);
   if (Scope::Of(context).write_form != WriteForm::kTruncate ||
       target.side() != table::Side::kRows) {
-    return Write(planner, "WEIR_DELETE", deletion.table, rows, std::move(plan));
+    return PlanWrite(planner, "WEIR_DELETE", deletion.table, rows, std::move(plan));
   }
   return planner.Make<WriteOperator>(
       "WEIR_TRUNCATE", planner.Make<duckdb::PhysicalEmptyResult>(rows.types, 0), std::move(plan),
@@ -243,7 +244,7 @@ PhysicalOperator& PlanMerge(PhysicalPlanGenerator& planner, duckdb::LogicalMerge
       plan.actions.push_back(std::move(action));
     }
   }
-  return Write(planner, "WEIR_MERGE", merge.table, rows, std::move(plan));
+  return PlanWrite(planner, "WEIR_MERGE", merge.table, rows, std::move(plan));
 }
 
 }  // namespace weir::sql::duck

@@ -16,10 +16,10 @@ namespace {
 
 using codec::FromCell;
 
-void AppendTag(Tag tag, std::string& out) { out.push_back(static_cast<char>(tag)); }
+void AppendTag(CellTag tag, std::string& out) { out.push_back(static_cast<char>(tag)); }
 
 template <typename T>
-void AppendFixed(Tag tag, T value, std::string& out) {
+void AppendFixed(CellTag tag, T value, std::string& out) {
   AppendTag(tag, out);
   out.append(reinterpret_cast<const char*>(&value), sizeof value);
 }
@@ -34,7 +34,8 @@ std::string_view BytesOf(Cell cell) { return ByteReader(cell.substr(1)).Sized();
 // One NaN and one zero, as bits that sort like the numbers.
 uint64_t OrderedBits(Cell cell) {
   constexpr uint64_t kSign = uint64_t{1} << 63U;
-  const double value = TagOf(cell) == Tag::kFloat ? FixedOf<float>(cell) : FixedOf<double>(cell);
+  const double value =
+      TagOf(cell) == CellTag::kFloat ? FixedOf<float>(cell) : FixedOf<double>(cell);
   if (std::isnan(value)) return std::numeric_limits<uint64_t>::max();
   const auto bits = std::bit_cast<uint64_t>(value == 0 ? 0.0 : value);
   return (bits & kSign) != 0 ? ~bits : bits | kSign;
@@ -52,7 +53,7 @@ void AppendNested(const codec::ColumnView& column, int64_t slot, std::string& ou
   const std::vector<codec::ColumnView>& children = column.children();
   const bool is_struct = column.type().kind == TypeKind::kStruct;
   const auto [first, end] = is_struct ? std::pair(slot, slot + 1) : column.Span(slot);
-  AppendTag(is_struct ? Tag::kStruct : Tag::kList, out);
+  AppendTag(is_struct ? CellTag::kStruct : CellTag::kList, out);
   ByteWriter(out).Varint((end - first) * children.size());
   for (int64_t element = first; element < end; ++element) {
     for (const codec::ColumnView& child : children) AppendCell(child, element, out);
@@ -76,25 +77,25 @@ void BuildNested(Cell cell, const Type& type, size_t slot, codec::ColumnBuilder&
 }  // namespace
 
 void AppendCell(const codec::ColumnView& column, int64_t slot, std::string& out) {
-  if (column.IsNull(slot)) return AppendTag(Tag::kNull, out);
+  if (column.IsNull(slot)) return AppendTag(CellTag::kNull, out);
   if (column.type().nested()) return AppendNested(column, slot, out);
   const std::string_view value = column.Cell(slot);
   switch (column.type().kind) {
     case TypeKind::kBoolean:
-      return AppendTag(value[0] != 0 ? Tag::kTrue : Tag::kFalse, out);
+      return AppendTag(value[0] != 0 ? CellTag::kTrue : CellTag::kFalse, out);
     case TypeKind::kInt:
     case TypeKind::kDate:
       return AppendInteger(FromCell<int32_t>(value), out);
     case TypeKind::kFloat:
-      return AppendFixed(Tag::kFloat, FromCell<float>(value), out);
+      return AppendFixed(CellTag::kFloat, FromCell<float>(value), out);
     case TypeKind::kDouble:
-      return AppendFixed(Tag::kDouble, FromCell<double>(value), out);
+      return AppendFixed(CellTag::kDouble, FromCell<double>(value), out);
     case TypeKind::kDecimal:
-      return AppendFixed(Tag::kDecimal, FromCell<Int128>(value), out);
+      return AppendFixed(CellTag::kDecimal, FromCell<Int128>(value), out);
     case TypeKind::kString:
     case TypeKind::kBinary:
     case TypeKind::kUuid:
-      AppendTag(Tag::kBytes, out);
+      AppendTag(CellTag::kBytes, out);
       return ByteWriter(out).Sized(value);
     default:
       return AppendInteger(FromCell<int64_t>(value), out);
@@ -102,12 +103,12 @@ void AppendCell(const codec::ColumnView& column, int64_t slot, std::string& out)
 }
 
 void AppendInteger(int64_t value, std::string& out) {
-  std::array<char, 1 + kMaxVarintBytes> cell{static_cast<char>(Tag::kInteger)};
+  std::array<char, 1 + kMaxVarintBytes> cell{static_cast<char>(CellTag::kInteger)};
   out.append(cell.data(), PutZigZag(&cell[1], value) - cell.data());
 }
 
 void AppendList(const Cells& elements, std::string& out) {
-  AppendTag(Tag::kList, out);
+  AppendTag(CellTag::kList, out);
   ByteWriter(out).Varint(elements.size());
   for (const Cell element : elements) out += element;
 }
@@ -115,28 +116,28 @@ void AppendList(const Cells& elements, std::string& out) {
 Cell TakeCell(std::string_view& bytes) {
   ByteReader in(bytes);
   std::string_view rest;
-  switch (static_cast<Tag>(in.Fixed<uint8_t>())) {
-    case Tag::kNull:
-    case Tag::kFalse:
-    case Tag::kTrue:
+  switch (static_cast<CellTag>(in.Fixed<uint8_t>())) {
+    case CellTag::kNull:
+    case CellTag::kFalse:
+    case CellTag::kTrue:
       break;
-    case Tag::kInteger:
+    case CellTag::kInteger:
       in.Varint();
       break;
-    case Tag::kFloat:
+    case CellTag::kFloat:
       in.Bytes(sizeof(float));
       break;
-    case Tag::kDouble:
+    case CellTag::kDouble:
       in.Bytes(sizeof(double));
       break;
-    case Tag::kDecimal:
+    case CellTag::kDecimal:
       in.Bytes(sizeof(Int128));
       break;
-    case Tag::kBytes:
+    case CellTag::kBytes:
       in.Sized();
       break;
-    case Tag::kStruct:
-    case Tag::kList: {
+    case CellTag::kStruct:
+    case CellTag::kList: {
       uint64_t left = in.Varint();
       for (rest = in.rest(); left > 0; --left) TakeCell(rest);
       in = ByteReader(rest);
@@ -154,11 +155,11 @@ void SplitCells(std::string_view bytes, size_t count, Cells& cells) {
   cells.clear();
   while (!bytes.empty()) {
     std::string_view rest = bytes.substr(1);
-    if (TagOf(bytes) == Tag::kBytes) {
+    if (TagOf(bytes) == CellTag::kBytes) {
       TakeSized(rest);
-    } else if (TagOf(bytes) == Tag::kInteger) {
+    } else if (TagOf(bytes) == CellTag::kInteger) {
       TakeVarint(rest);
-    } else if (TagOf(bytes) != Tag::kNull) {
+    } else if (TagOf(bytes) != CellTag::kNull) {
       std::string_view whole = bytes;  // Only this copy's address is taken.
       TakeCell(whole);
       rest = whole;
@@ -185,12 +186,12 @@ Cells ElementsOf(Cell list) {
 
 void BuildCell(Cell cell, const Type& type, size_t slot, codec::ColumnBuilder& column) {
   switch (TagOf(cell)) {
-    case Tag::kNull:
+    case CellTag::kNull:
       return;
-    case Tag::kFalse:
-    case Tag::kTrue:
-      return column.Set(slot, static_cast<uint8_t>(TagOf(cell) == Tag::kTrue));
-    case Tag::kInteger:
+    case CellTag::kFalse:
+    case CellTag::kTrue:
+      return column.Set(slot, static_cast<uint8_t>(TagOf(cell) == CellTag::kTrue));
+    case CellTag::kInteger:
       if (type.kind == TypeKind::kDouble) {
         return column.Set(slot, static_cast<double>(IntegerOf(cell)));
       }
@@ -198,18 +199,18 @@ void BuildCell(Cell cell, const Type& type, size_t slot, codec::ColumnBuilder& c
         return column.Set(slot, static_cast<int32_t>(IntegerOf(cell)));
       }
       return column.Set(slot, IntegerOf(cell));
-    case Tag::kDouble:
+    case CellTag::kDouble:
       if (type.kind != TypeKind::kDouble) {
         throw Error(ErrorKind::kConflict, "a record widened a column meanwhile; try again");
       }
       [[fallthrough]];
-    case Tag::kFloat:
-    case Tag::kDecimal:
+    case CellTag::kFloat:
+    case CellTag::kDecimal:
       return column.SetCell(slot, cell.substr(1));
-    case Tag::kBytes:
+    case CellTag::kBytes:
       return column.SetCell(slot, BytesOf(cell));
-    case Tag::kStruct:
-    case Tag::kList:
+    case CellTag::kStruct:
+    case CellTag::kList:
       return BuildNested(cell, type, slot, column);
   }
 }
@@ -217,14 +218,14 @@ void BuildCell(Cell cell, const Type& type, size_t slot, codec::ColumnBuilder& c
 bool IsBelow(Cell left, Cell right) {
   if (TagOf(left) != TagOf(right)) return TagOf(left) < TagOf(right);
   switch (TagOf(left)) {
-    case Tag::kInteger:
+    case CellTag::kInteger:
       return IntegerOf(left) < IntegerOf(right);
-    case Tag::kFloat:
-    case Tag::kDouble:
+    case CellTag::kFloat:
+    case CellTag::kDouble:
       return OrderedBits(left) < OrderedBits(right);
-    case Tag::kDecimal:
+    case CellTag::kDecimal:
       return FixedOf<Int128>(left) < FixedOf<Int128>(right);
-    case Tag::kBytes:
+    case CellTag::kBytes:
       return BytesOf(left) < BytesOf(right);
     default:
       return false;
@@ -234,14 +235,14 @@ bool IsBelow(Cell left, Cell right) {
 bool AreSame(Cell left, Cell right) {
   if (left == right) return true;
   if (TagOf(left) > TagOf(right)) std::swap(left, right);
-  if (TagOf(left) == Tag::kInteger && TagOf(right) == Tag::kDouble) {
+  if (TagOf(left) == CellTag::kInteger && TagOf(right) == CellTag::kDouble) {
     return std::bit_cast<uint64_t>(static_cast<double>(IntegerOf(left))) ==
            FixedOf<uint64_t>(right);
   }
-  if (TagOf(left) != TagOf(right) || TagOf(left) < Tag::kStruct) return false;
+  if (TagOf(left) != TagOf(right) || TagOf(left) < CellTag::kStruct) return false;
   Cells lefts = ElementsOf(left);
   Cells rights = ElementsOf(right);
-  if (TagOf(left) == Tag::kStruct) {
+  if (TagOf(left) == CellTag::kStruct) {
     lefts.resize(std::max(lefts.size(), rights.size()), kNullCell);
     rights.resize(lefts.size(), kNullCell);
   }
@@ -251,15 +252,15 @@ bool AreSame(Cell left, Cell right) {
 bool AppendSum(Cell left, Cell right, const Type& type, std::string& out) {
   Int128 sum = 0;
   switch (TagOf(left)) {
-    case Tag::kFloat:
-      AppendFixed(Tag::kFloat, FixedOf<float>(left) + FixedOf<float>(right), out);
+    case CellTag::kFloat:
+      AppendFixed(CellTag::kFloat, FixedOf<float>(left) + FixedOf<float>(right), out);
       return true;
-    case Tag::kDouble:
-      AppendFixed(Tag::kDouble, FixedOf<double>(left) + FixedOf<double>(right), out);
+    case CellTag::kDouble:
+      AppendFixed(CellTag::kDouble, FixedOf<double>(left) + FixedOf<double>(right), out);
       return true;
-    case Tag::kDecimal:
+    case CellTag::kDecimal:
       if (__builtin_add_overflow(FixedOf<Int128>(left), FixedOf<Int128>(right), &sum)) return false;
-      AppendFixed(Tag::kDecimal, sum, out);
+      AppendFixed(CellTag::kDecimal, sum, out);
       return Holds(type, sum);
     default:
       sum = Int128{IntegerOf(left)} + IntegerOf(right);
@@ -273,24 +274,24 @@ void AppendKey(Cell cell, std::string& out) {
   ByteWriter key(out);
   AppendTag(TagOf(cell), out);
   switch (TagOf(cell)) {
-    case Tag::kInteger:
+    case CellTag::kInteger:
       return key.Fixed<uint64_t>(static_cast<uint64_t>(IntegerOf(cell)) ^ kSign);
-    case Tag::kFloat:
-    case Tag::kDouble:
+    case CellTag::kFloat:
+    case CellTag::kDouble:
       return key.Fixed<uint64_t>(OrderedBits(cell));
-    case Tag::kDecimal:
+    case CellTag::kDecimal:
       key.Fixed<uint64_t>(FromCell<uint64_t>(cell.substr(1 + sizeof(uint64_t))) ^ kSign);
       return key.Fixed<uint64_t>(FixedOf<uint64_t>(cell));
-    case Tag::kBytes:
+    case CellTag::kBytes:
       for (const char byte : BytesOf(cell)) {
         out.push_back(byte);
         if (byte == 0) out.push_back('\1');
       }
       return key.Fixed<uint16_t>(0);
-    case Tag::kStruct:
-    case Tag::kList: {
+    case CellTag::kStruct:
+    case CellTag::kList: {
       Cells elements = ElementsOf(cell);
-      while (TagOf(cell) == Tag::kStruct && !elements.empty() && IsNull(elements.back())) {
+      while (TagOf(cell) == CellTag::kStruct && !elements.empty() && IsNull(elements.back())) {
         elements.pop_back();
       }
       for (const Cell element : elements) {

@@ -23,7 +23,7 @@ namespace weir::table {
 using Cell = std::string_view;
 using Cells = std::vector<Cell>;
 
-enum class Tag : char {
+enum class CellTag : char {
   kNull,
   kFalse,
   kTrue,
@@ -40,8 +40,8 @@ inline constexpr Cell kNullCell("\0", 1);
 inline constexpr Cell kFalseCell("\1", 1);
 inline constexpr Cell kTrueCell("\2", 1);
 
-inline Tag TagOf(Cell cell) { return static_cast<Tag>(cell[0]); }
-inline bool IsNull(Cell cell) { return TagOf(cell) == Tag::kNull; }
+inline CellTag TagOf(Cell cell) { return static_cast<CellTag>(cell[0]); }
+inline bool IsNull(Cell cell) { return TagOf(cell) == CellTag::kNull; }
 
 void AppendCell(const codec::ColumnView& column, int64_t slot, std::string& out);
 void AppendInteger(int64_t value, std::string& out);

@@ -14,7 +14,7 @@ namespace {
 constexpr size_t kSlotBytes = 8;
 
 void AppendOp(std::string_view op, std::string& out) {
-  out.push_back(static_cast<char>(Tag::kBytes));
+  out.push_back(static_cast<char>(CellTag::kBytes));
   ByteWriter(out).Sized(op);
 }
 

@@ -214,7 +214,7 @@ void Merger::Collect(size_t column, Cell list, Cell sequence) {
   if (keeps_stamps_) {
     Cell& stamp = stamps_[column];
     Cells sequences =
-        TagOf(stamp) == Tag::kList ? ElementsOf(stamp) : Cells(elements.size(), stamp);
+        TagOf(stamp) == CellTag::kList ? ElementsOf(stamp) : Cells(elements.size(), stamp);
     const auto later = std::ranges::upper_bound(sequences, sequence, IsBelow);
     place = later - sequences.begin();
     sequences.insert(later, more.size(), sequence);

@@ -65,7 +65,7 @@ Micros Prior(Work work, const Situation& situation) {
   return {};
 }
 
-std::string ToText(Micros time) { return fmt::format("{:.1f} ms", time.count() / 1000); }
+std::string InMillis(Micros time) { return fmt::format("{:.1f} ms", time.count() / 1000); }
 
 }  // namespace
 
@@ -126,7 +126,7 @@ Choice CostModel::Choose(const Situation& situation) const {
   std::vector<std::string> texts;
   texts.reserve(costs.size());
   for (const auto& [cost, strategy] : costs) {
-    texts.push_back(fmt::format("{} {}", NameOf(strategy), ToText(cost)));
+    texts.push_back(fmt::format("{} {}", NameOf(strategy), InMillis(cost)));
   }
   const std::string change =
       situation.continues

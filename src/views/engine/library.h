@@ -1,4 +1,4 @@
-// The part of DuckDB that most files here need, precompiled, and short names for it.
+// The part of DuckDB that most files here need, and short names for it.
 #pragma once
 
 #include <duckdb/common/types/column/column_data_collection.hpp>

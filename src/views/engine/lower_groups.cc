@@ -11,7 +11,7 @@ namespace {
 
 using duckdb::BoundAggregateExpression;
 using duckdb::BoundWindowExpression;
-using Kind = duckdb::LogicalOperatorType;
+using StepKind = duckdb::LogicalOperatorType;
 
 std::vector<const Expression*> Pointers(const Expressions& expressions) {
   std::vector<const Expression*> pointers;
@@ -92,10 +92,10 @@ OperatorPtr PadGroupingSet(const OperatorPtr& groups, const duckdb::LogicalAggre
 }
 
 // How many copies of a row EXCEPT ALL or INTERSECT ALL gives, from the counts of its two sides.
-ExpressionPtr CountCopies(ClientContext& context, Kind kind, const Expression& left,
+ExpressionPtr CountCopies(ClientContext& context, StepKind kind, const Expression& left,
                           const Expression& right) {
   ExpressionPtr more = Compare(ExpressionType::COMPARE_GREATERTHAN, left.Copy(), right.Copy());
-  if (kind == Kind::LOGICAL_INTERSECT) return Case(std::move(more), right.Copy(), left.Copy());
+  if (kind == StepKind::LOGICAL_INTERSECT) return Case(std::move(more), right.Copy(), left.Copy());
   Expressions terms;
   terms.push_back(left.Copy());
   terms.push_back(right.Copy());
@@ -226,10 +226,10 @@ Relation Lowering::LowerSetOperation(Logical& step) {
   return {SetOperation(step.type, all, std::move(sides)), step.GetColumnBindings()};
 }
 
-OperatorPtr Lowering::SetOperation(Kind kind, bool all, std::vector<OperatorPtr> sides) const {
+OperatorPtr Lowering::SetOperation(StepKind kind, bool all, std::vector<OperatorPtr> sides) const {
   const size_t width = sides[0]->columns.size();
   const Places columns = FirstPlaces(width);
-  if (kind == Kind::LOGICAL_UNION) {
+  if (kind == StepKind::LOGICAL_UNION) {
     const OperatorPtr rows = MakeUnion(sides[0]->columns, sides);
     return all ? rows : Aggregate(rows, columns, {});
   }
@@ -253,7 +253,7 @@ OperatorPtr Lowering::SetOperation(Kind kind, bool all, std::vector<OperatorPtr>
     return MakeRepeat(MakeProjection(counts, std::move(list)));
   }
   constexpr auto kSome = ExpressionType::COMPARE_GREATERTHAN;
-  const auto on_right = kind == Kind::LOGICAL_EXCEPT ? ExpressionType::COMPARE_EQUAL : kSome;
+  const auto on_right = kind == StepKind::LOGICAL_EXCEPT ? ExpressionType::COMPARE_EQUAL : kSome;
   ExpressionPtr stays = Conjoin(ExpressionType::CONJUNCTION_AND,
                                 Compare(kSome, std::move(left), Constant(Value::BIGINT(0))),
                                 Compare(on_right, std::move(right), Constant(Value::BIGINT(0))));

@@ -12,7 +12,7 @@ namespace {
 using duckdb::JoinCondition;
 using duckdb::JoinType;
 using Conditions = duckdb::vector<JoinCondition>;
-using Kind = duckdb::LogicalOperatorType;
+using StepKind = duckdb::LogicalOperatorType;
 
 bool IsEquality(const JoinCondition& condition) {
   return condition.comparison == ExpressionType::COMPARE_EQUAL ||
@@ -108,7 +108,8 @@ struct Sides {
   JoinSpec spec;
 };
 
-Relation AsOfJoin(JoinKind kind, Sides sides, const Conditions& conditions, const Needs& needs) {
+Relation LowerAsOfJoin(JoinKind kind, Sides sides, const Conditions& conditions,
+                       const Needs& needs) {
   const JoinCondition& nearest = *std::ranges::find_if_not(conditions, IsEquality);
   if (!IsOrdering(nearest)) throw Obstacle("its ASOF join is on a type without a plain order");
   const Inequality inequality = sides.Compute(nearest);
@@ -155,13 +156,13 @@ Relation Lowering::LowerJoin(Logical& step, const Needs& needs) {
   Needs below = needs.With(step);
   below.order = false;
   Relation left = Lower(*step.children[0], below);
-  if (step.type == Kind::LOGICAL_CROSS_PRODUCT) {
+  if (step.type == StepKind::LOGICAL_CROSS_PRODUCT) {
     return Join(JoinKind::kInner, left, Lower(*step.children[1], below), {}, nullptr, needs);
   }
 
   Conditions conditions;
   ExpressionPtr extra;
-  if (step.type == Kind::LOGICAL_ANY_JOIN) {
+  if (step.type == StepKind::LOGICAL_ANY_JOIN) {
     extra = std::move(step.Cast<duckdb::LogicalAnyJoin>().condition);
     JoinClock(left, {&extra});
   } else {
@@ -171,7 +172,7 @@ Relation Lowering::LowerJoin(Logical& step, const Needs& needs) {
   }
 
   // A delim join's right side reads the distinct values that the left has in some columns.
-  if (step.type == Kind::LOGICAL_DELIM_JOIN) {
+  if (step.type == StepKind::LOGICAL_DELIM_JOIN) {
     std::vector<const Expression*> columns;
     for (const auto& column :
          step.Cast<duckdb::LogicalComparisonJoin>().duplicate_eliminated_columns) {
@@ -181,14 +182,14 @@ Relation Lowering::LowerJoin(Logical& step, const Needs& needs) {
     delimiters_.push_back(Aggregate(left.rows, keys, {}));
   }
   Relation right = Lower(*step.children[1], below);
-  if (step.type == Kind::LOGICAL_DELIM_JOIN) delimiters_.pop_back();
+  if (step.type == StepKind::LOGICAL_DELIM_JOIN) delimiters_.pop_back();
 
   for (JoinCondition& condition : conditions) {
     JoinClock(left, {&condition.left});
     JoinClock(right, {&condition.right});
   }
   const auto& join = step.Cast<duckdb::LogicalJoin>();
-  if (step.type == Kind::LOGICAL_ASOF_JOIN) {
+  if (step.type == StepKind::LOGICAL_ASOF_JOIN) {
     return AnyAsOfJoin(join.join_type, left, right, conditions, needs);
   }
   static const std::map<JoinType, JoinKind> kKinds = {
@@ -262,7 +263,7 @@ Relation Lowering::AnyAsOfJoin(JoinType type, const Relation& left, const Relati
                                const Conditions& conditions, const Needs& needs) {
   const JoinKind kind = duckdb::IsLeftOuterJoin(type) ? JoinKind::kLeft : JoinKind::kInner;
   if (type == JoinType::INNER || type == JoinType::LEFT) {
-    return AsOfJoin(kind, {left, right}, conditions, needs);
+    return LowerAsOfJoin(kind, {left, right}, conditions, needs);
   }
   if (duckdb::IsRightOuterJoin(type)) return OuterAsOfJoin(kind, left, right, conditions, needs);
   if (type != JoinType::SEMI && type != JoinType::ANTI) {
@@ -282,13 +283,14 @@ Relation Lowering::OuterAsOfJoin(JoinKind kind, const Relation& left, const Rela
   Needs telling = needs;
   for (const JoinCondition& condition : conditions) telling.Add(*condition.right);
   Relation rest = right.Select(right.FindNeeded(telling));
-  const Relation pairs = AsOfJoin(kind, {left, rest}, conditions, telling);
+  const Relation pairs = LowerAsOfJoin(kind, {left, rest}, conditions, telling);
 
   const Expression& nearest = *std::ranges::find_if_not(conditions, IsEquality)->right;
   Places places;
   for (const ColumnBinding& binding : rest.bindings) places.push_back(pairs.Find(binding));
   const OperatorPtr matched = MakeFilter(pairs.rows, pairs.Resolve(*IsNull(nearest, false)));
-  rest.rows = SetOperation(Kind::LOGICAL_EXCEPT, true, {rest.rows, Aggregate(matched, places, {})});
+  rest.rows =
+      SetOperation(StepKind::LOGICAL_EXCEPT, true, {rest.rows, Aggregate(matched, places, {})});
   return WithPadded(pairs, rest, needs);
 }
 

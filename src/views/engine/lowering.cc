@@ -11,7 +11,7 @@ namespace weir::views::engine {
 namespace {
 
 using duckdb::LogicalGet;
-using Kind = duckdb::LogicalOperatorType;
+using StepKind = duckdb::LogicalOperatorType;
 
 // `rows` has exactly the columns of `step`.
 Relation Bind(OperatorPtr rows, duckdb::LogicalOperator& step) {
@@ -66,56 +66,56 @@ OperatorPtr Lowering::LowerWhole(Logical& step) {
 
 Relation Lowering::Lower(Logical& step, const Needs& needs) {
   switch (step.type) {
-    case Kind::LOGICAL_GET:
+    case StepKind::LOGICAL_GET:
       return sql::duck::OriginOf(step.Cast<LogicalGet>()) != nullptr ? LowerScan(step, needs)
                                                                      : LowerTableFunction(step);
-    case Kind::LOGICAL_DUMMY_SCAN:
+    case StepKind::LOGICAL_DUMMY_SCAN:
       return Bind(RowOf({Value::INTEGER(0)}), step);
-    case Kind::LOGICAL_EMPTY_RESULT:
+    case StepKind::LOGICAL_EMPTY_RESULT:
       return Bind(NoRows(step.types), step);
-    case Kind::LOGICAL_EXPRESSION_GET:
+    case StepKind::LOGICAL_EXPRESSION_GET:
       return LowerValues(step);
-    case Kind::LOGICAL_PROJECTION:
+    case StepKind::LOGICAL_PROJECTION:
       return LowerProjection(step, needs);
-    case Kind::LOGICAL_FILTER:
+    case StepKind::LOGICAL_FILTER:
       return LowerFilter(step, needs);
-    case Kind::LOGICAL_UNNEST:
+    case StepKind::LOGICAL_UNNEST:
       return LowerUnnest(step, needs);
-    case Kind::LOGICAL_AGGREGATE_AND_GROUP_BY:
+    case StepKind::LOGICAL_AGGREGATE_AND_GROUP_BY:
       return LowerAggregate(step);
-    case Kind::LOGICAL_DISTINCT:
+    case StepKind::LOGICAL_DISTINCT:
       return LowerDistinct(step, needs);
-    case Kind::LOGICAL_WINDOW:
+    case StepKind::LOGICAL_WINDOW:
       return LowerWindow(step, needs, {});
-    case Kind::LOGICAL_LIMIT:
+    case StepKind::LOGICAL_LIMIT:
       return LowerLimit(step, needs);
-    case Kind::LOGICAL_ORDER_BY: {
+    case StepKind::LOGICAL_ORDER_BY: {
       if (!needs.order) return Lower(*step.children[0], needs);
       Relation input = LowerInput(step, needs, false);
       input.order = input.Compute(step.Cast<duckdb::LogicalOrder>().orders);
       return input;
     }
-    case Kind::LOGICAL_UNION:
-    case Kind::LOGICAL_EXCEPT:
-    case Kind::LOGICAL_INTERSECT:
+    case StepKind::LOGICAL_UNION:
+    case StepKind::LOGICAL_EXCEPT:
+    case StepKind::LOGICAL_INTERSECT:
       return LowerSetOperation(step);
-    case Kind::LOGICAL_CROSS_PRODUCT:
-    case Kind::LOGICAL_COMPARISON_JOIN:
-    case Kind::LOGICAL_ANY_JOIN:
-    case Kind::LOGICAL_ASOF_JOIN:
-    case Kind::LOGICAL_DELIM_JOIN:
+    case StepKind::LOGICAL_CROSS_PRODUCT:
+    case StepKind::LOGICAL_COMPARISON_JOIN:
+    case StepKind::LOGICAL_ANY_JOIN:
+    case StepKind::LOGICAL_ASOF_JOIN:
+    case StepKind::LOGICAL_DELIM_JOIN:
       return LowerJoin(step, needs);
-    case Kind::LOGICAL_DELIM_GET:
+    case StepKind::LOGICAL_DELIM_GET:
       return Bind(delimiters_.at(delimiters_.size() - 1), step);
-    case Kind::LOGICAL_MATERIALIZED_CTE:
+    case StepKind::LOGICAL_MATERIALIZED_CTE:
       ctes_[step.Cast<duckdb::LogicalMaterializedCTE>().table_index] =
           LowerWhole(*step.children[0]);
       return Lower(*step.children[1], needs);
-    case Kind::LOGICAL_CTE_REF:
+    case StepKind::LOGICAL_CTE_REF:
       return Bind(ctes_.at(step.Cast<duckdb::LogicalCTERef>().cte_index), step);
-    case Kind::LOGICAL_RECURSIVE_CTE:
+    case StepKind::LOGICAL_RECURSIVE_CTE:
       throw Obstacle("it is recursive");
-    case Kind::LOGICAL_SAMPLE:
+    case StepKind::LOGICAL_SAMPLE:
       throw Obstacle("it samples rows");
     default:
       throw Obstacle(fmt::format("its plan has a step of the kind {}", FoldCase(step.GetName())));
@@ -232,8 +232,8 @@ Relation Lowering::LowerFilter(Logical& step, const Needs& needs) {
   const Needs below = needs.With(step);
   Expressions conditions = SplitBetweens(std::move(step.expressions));
   Logical& child = *step.children[0];
-  Relation input = child.type == Kind::LOGICAL_WINDOW ? LowerWindow(child, below, conditions)
-                                                      : Lower(child, below);
+  Relation input = child.type == StepKind::LOGICAL_WINDOW ? LowerWindow(child, below, conditions)
+                                                          : Lower(child, below);
   const auto apply = [&](Expressions& some) {
     ExpressionPtr all;
     for (const ExpressionPtr& condition : some) {

@@ -110,7 +110,7 @@ int64_t TakeInteger(const char*& at) {
 }
 
 template <typename T>
-void Store(Vector& column, idx_t row, T value) {
+void StoreValue(Vector& column, idx_t row, T value) {
   std::memcpy(FlatVector::GetData(column) + (row * sizeof(T)), &value, sizeof(T));
 }
 
@@ -125,24 +125,25 @@ void TakeValue(const char*& at, Vector& column, idx_t row) {
     case PhysicalType::BOOL:
     case PhysicalType::INT8:
     case PhysicalType::UINT8:
-      return Store(column, row, static_cast<int8_t>(number));
+      return StoreValue(column, row, static_cast<int8_t>(number));
     case PhysicalType::INT16:
     case PhysicalType::UINT16:
-      return Store(column, row, static_cast<int16_t>(number));
+      return StoreValue(column, row, static_cast<int16_t>(number));
     case PhysicalType::INT32:
     case PhysicalType::UINT32:
     case PhysicalType::FLOAT:
-      return Store(column, row, static_cast<int32_t>(number));
+      return StoreValue(column, row, static_cast<int32_t>(number));
     case PhysicalType::INT128:
     case PhysicalType::UINT128:
     case PhysicalType::INTERVAL:
-      return Store(column, row, (Int128{number} << 64) | static_cast<uint64_t>(TakeInteger(at)));
+      return StoreValue(column, row,
+                        (Int128{number} << 64) | static_cast<uint64_t>(TakeInteger(at)));
     case PhysicalType::VARCHAR:
-      Store(column, row,
-            size <= duckdb::string_t::INLINE_LENGTH
-                ? duckdb::string_t(at, static_cast<uint32_t>(size))
-                : duckdb::StringVector::AddStringOrBlob(
-                      column, duckdb::string_t(at, static_cast<uint32_t>(size))));
+      StoreValue(column, row,
+                 size <= duckdb::string_t::INLINE_LENGTH
+                     ? duckdb::string_t(at, static_cast<uint32_t>(size))
+                     : duckdb::StringVector::AddStringOrBlob(
+                           column, duckdb::string_t(at, static_cast<uint32_t>(size))));
       at += size;
       return;
     case PhysicalType::LIST: {
@@ -151,7 +152,7 @@ void TakeValue(const char*& at, Vector& column, idx_t row) {
       duckdb::ListVector::SetListSize(column, first + size);
       Vector& elements = duckdb::ListVector::GetEntry(column);
       for (idx_t i = 0; i < size; ++i) TakeValue(at, elements, first + i);
-      return Store(column, row, duckdb::list_entry_t(first, size));
+      return StoreValue(column, row, duckdb::list_entry_t(first, size));
     }
     case PhysicalType::ARRAY:
       for (idx_t i = 0; i < size; ++i) {
@@ -162,7 +163,7 @@ void TakeValue(const char*& at, Vector& column, idx_t row) {
       for (auto& field : duckdb::StructVector::GetEntries(column)) TakeValue(at, *field, row);
       return;
     default:
-      return Store(column, row, number);
+      return StoreValue(column, row, number);
   }
 }
 
@@ -327,7 +328,7 @@ void RowDecoder::Add(std::string_view first, std::string_view second, int64_t we
     }
     bytes_ += part.size();
   }
-  Store(*column, size_, weight);
+  StoreValue(*column, size_, weight);
   if (++size_ == STANDARD_VECTOR_SIZE || bytes_ > kMaxChunkBytes) Flush();
 }
 

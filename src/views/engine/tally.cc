@@ -23,7 +23,7 @@ constexpr size_t kLeastItemsToSeekRepeats = 256;
 constexpr size_t kItemsOnTrial = 2048;
 constexpr size_t kRecentItems = 16'384;
 
-int Compare(const Item& a, const Item& b) {
+int CompareItems(const Item& a, const Item& b) {
   const int keys = a.key.compare(b.key);
   return keys != 0 ? keys : a.row.compare(b.row);
 }
@@ -175,7 +175,9 @@ void Tally::ReadMemory(const std::function<void(Items)>& visit) {
 }
 
 void Tally::Merge(std::span<const Run> runs, const std::function<void(Items)>& visit) {
-  const auto later = [](RunCursor* a, RunCursor* b) { return Compare(a->item(), b->item()) > 0; };
+  const auto later = [](RunCursor* a, RunCursor* b) {
+    return CompareItems(a->item(), b->item()) > 0;
+  };
   std::priority_queue<RunCursor*, std::vector<RunCursor*>, decltype(later)> heads;
   std::deque<RunCursor> cursors;
   for (const Run& run : runs) {
@@ -192,7 +194,7 @@ void Tally::Merge(std::span<const Run> runs, const std::function<void(Items)>& v
         heads.pop();
         sum.weight += cursor->item().weight;
         if (cursor->Advance()) heads.push(cursor);
-      } while (!heads.empty() && Compare(heads.top()->item(), sum) == 0);
+      } while (!heads.empty() && CompareItems(heads.top()->item(), sum) == 0);
       if (sum.weight != 0) slice.push_back(sum);
     }
     if (!slice.empty()) visit(slice);

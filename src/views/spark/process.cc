@@ -17,7 +17,7 @@ namespace {
 
 // For Spark to give its executors back.
 constexpr std::chrono::seconds kGrace{3};
-constexpr std::chrono::milliseconds kPollInterval{10};
+constexpr std::chrono::milliseconds kExitPollInterval{10};
 
 // Weir's variables may hold passwords, and PostgreSQL's open the catalog to whoever has them.
 std::vector<char*> Environment() {
@@ -73,7 +73,7 @@ Process::~Process() {
   kill(-id_, SIGTERM);
   const auto deadline = std::chrono::steady_clock::now() + kGrace;
   while (!Ending() && std::chrono::steady_clock::now() < deadline) {
-    std::this_thread::sleep_for(kPollInterval);
+    std::this_thread::sleep_for(kExitPollInterval);
   }
   kill(-id_, SIGKILL);
   while (waitpid(id_, nullptr, 0) < 0 && errno == EINTR) continue;

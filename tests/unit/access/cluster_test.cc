@@ -11,13 +11,13 @@
 namespace weir::access {
 namespace {
 
-constexpr UserId kAnn{100};
+constexpr UserId kAnnsId{100};
 
 class AccessInCluster : public testing::Test {
  protected:
   AccessInCluster() {
-    nodes_[0].Commit(
-        EntriesOf(std::array{LockFact(), UserFact("ann", kAnn), PasswordFact(kAnn, "right")}));
+    nodes_[0].Commit(EntriesOf(
+        std::array{LockFact(), UserFact("ann", kAnnsId), PasswordFact(kAnnsId, "right")}));
     for (size_t node = 0; node < nodes_.size(); ++node) access_[node].emplace(nodes_[node]);
     ann_ = access_[0]->LogInWithPassword("ann", "right", {});
   }

@@ -13,7 +13,7 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
 
-ChangeRules ById() { return {.format = ChangeFormat::kCanal, .key = {"id"}}; }
+ChangeRules CanalById() { return {.format = ChangeFormat::kCanal, .key = {"id"}}; }
 
 struct Message {
   std::string type = "INSERT";
@@ -31,10 +31,11 @@ struct Message {
 };
 
 // "TYPE value" of a column v that is inferred, or else declared.
-std::string Read(std::string mysql_type, std::string_view text, std::string_view declared = "") {
-  ChangedTable table(ById(), declared.empty()
-                                 ? std::vector<Field>()
-                                 : std::vector{Column("id", "INTEGER"), Column("v", declared)});
+std::string ReadMysql(std::string mysql_type, std::string_view text,
+                      std::string_view declared = "") {
+  ChangedTable table(
+      CanalById(), declared.empty() ? std::vector<Field>()
+                                    : std::vector{Column("id", "INTEGER"), Column("v", declared)});
   const Message message{.data = fmt::format(R"([{{"id":"1","v":"{}"}}])", text),
                         .v_type = std::move(mysql_type)};
   std::string outcome = table.Produce({message.Json()}).at(0);
@@ -47,9 +48,10 @@ std::string Read(std::string mysql_type, std::string_view text, std::string_view
 TEST(Canal, MakesAChangeOfEachRow) {
   const std::string rows = R"([{"id":"1","v":"2"},{"id":"3","v":null}])";
   EXPECT_THAT(
-      ChangedTable(ById()).Produce({Message{"INSERT", rows}.Json(),
-                                    Message{"UPDATE", rows, R"([{"v":"0"},{"id":"2"}])"}.Json(),
-                                    Message{"DELETE", rows}.Json()}),
+      ChangedTable(CanalById())
+          .Produce({Message{"INSERT", rows}.Json(),
+                    Message{"UPDATE", rows, R"([{"v":"0"},{"id":"2"}])"}.Json(),
+                    Message{"DELETE", rows}.Json()}),
       ElementsAre(R"(upsert {"id":1,"v":2})", R"(upsert {"id":3,"v":null})",
                   R"(upsert {"id":1,"v":2})", R"(delete {"id":2})", R"(patch {"id":3,"v":null})",
                   R"(delete {"id":1})", R"(delete {"id":3})"));
@@ -64,7 +66,7 @@ TEST(Canal, FindsTheOldKeyWhenPartOfItChanges) {
 }
 
 TEST(Canal, TakesAllOfAMessagesRowsOrNone) {
-  ChangedTable table(ById());
+  ChangedTable table(CanalById());
   EXPECT_THAT(table.Produce({Message{.data = R"([{"id":"1","v":"2"},{"id":"2","v":"x"}])"}.Json(),
                              Message{.data = R"([{"id":"1"},{"id":null}])"}.Json(),
                              Message{.type = "UPDATE", .old = "[{},{}]"}.Json(),
@@ -88,7 +90,7 @@ TEST(Canal, HandsOnALargeMessageInPiecesThatKeepEachMoveWhole) {
   for (const size_t inserts : {0, 1}) {  // One of these fills a batch at a delete.
     std::vector<Sent> records(inserts, Message{}.Json());
     records.emplace_back(update.Json());
-    ChangedTable table(ById(), columns);
+    ChangedTable table(CanalById(), columns);
     EXPECT_EQ(table.Produce(records).size(), 600 + inserts);
     EXPECT_GT(table.batches().size(), 1U);
     for (const Changes& batch : table.batches()) EXPECT_EQ(batch.kinds.back(), ChangeKind::kPatch);
@@ -96,7 +98,7 @@ TEST(Canal, HandsOnALargeMessageInPiecesThatKeepEachMoveWhole) {
 }
 
 TEST(Canal, KeepsToTheFirstTableThatHasTheKey) {
-  ChangedTable table(ById());
+  ChangedTable table(CanalById());
   EXPECT_THAT(table.Produce({Message{.data = R"([{"uid":"1"}])", .table = "users"}.Json(),
                              Message{.type = "CREATE", .data = "null"}.Json(), Message{}.Json()}),
               ElementsAre(R"(upsert {"id":1,"v":2})"));
@@ -108,7 +110,7 @@ TEST(Canal, KeepsToTheFirstTableThatHasTheKey) {
 }
 
 TEST(Canal, TakesOnlyTheNamedTable) {
-  ChangeRules rules = ById();
+  ChangeRules rules = CanalById();
   rules.source_table = "shop.other";
   EXPECT_THAT(ChangedTable(rules).Produce(
                   {Message{}.Json(), Message{.data = R"([{"id":"7"}])", .table = "other"}.Json()}),
@@ -116,30 +118,31 @@ TEST(Canal, TakesOnlyTheNamedTable) {
 }
 
 TEST(Canal, TypesTextByMysqlsTypes) {
-  EXPECT_EQ(Read("bigint(20) unsigned", "18446744073709551615"),
+  EXPECT_EQ(ReadMysql("bigint(20) unsigned", "18446744073709551615"),
             "DECIMAL(20,0) 18446744073709551615");
-  EXPECT_EQ(Read("DECIMAL(5, 2)", "-1.5"), "DECIMAL(5,2) -1.50");
-  EXPECT_EQ(Read("decimal(65,2)", "-1.50"), R"(VARCHAR "-1.50")");
-  EXPECT_EQ(Read("float", "1.0E-5"), "DOUBLE 0.00001");
-  EXPECT_EQ(Read("varchar(8)", "007"), R"(VARCHAR "007")");
-  EXPECT_EQ(Read("datetime(3)", "1969-12-31 23:59:59.5"), R"(TIMESTAMP "1969-12-31T23:59:59.5")");
-  EXPECT_EQ(Read("datetime", "0000-00-00 00:00:00"), "TIMESTAMP null");
-  EXPECT_EQ(Read("", "2020-01-02"), R"(DATE "2020-01-02")");
-  EXPECT_EQ(Read("json", R"({\"a\": 1})"), R"(JSON {"a": 1})");
-  EXPECT_EQ(Read("blob", R"(\u0000ÿ)"), R"(BLOB "AP8=")");
-  EXPECT_EQ(Read("enum('a','it''s, b')", "2"), R"(VARCHAR "it's, b")");
-  EXPECT_EQ(Read("set('a','b','c')", "5"), R"(VARCHAR "a,c")");
-  EXPECT_EQ(Read("tinyint(1)", "1", "BOOLEAN"), "BOOLEAN true");
-  EXPECT_EQ(Read("enum('a','b')", "2", "INTEGER"), "INTEGER 2");
-  EXPECT_THAT(Read("time", "838:59:59"), HasSubstr("column v is TIME"));
-  EXPECT_THAT(Read("blob", "€"), HasSubstr("column v is a BLOB"));
+  EXPECT_EQ(ReadMysql("DECIMAL(5, 2)", "-1.5"), "DECIMAL(5,2) -1.50");
+  EXPECT_EQ(ReadMysql("decimal(65,2)", "-1.50"), R"(VARCHAR "-1.50")");
+  EXPECT_EQ(ReadMysql("float", "1.0E-5"), "DOUBLE 0.00001");
+  EXPECT_EQ(ReadMysql("varchar(8)", "007"), R"(VARCHAR "007")");
+  EXPECT_EQ(ReadMysql("datetime(3)", "1969-12-31 23:59:59.5"),
+            R"(TIMESTAMP "1969-12-31T23:59:59.5")");
+  EXPECT_EQ(ReadMysql("datetime", "0000-00-00 00:00:00"), "TIMESTAMP null");
+  EXPECT_EQ(ReadMysql("", "2020-01-02"), R"(DATE "2020-01-02")");
+  EXPECT_EQ(ReadMysql("json", R"({\"a\": 1})"), R"(JSON {"a": 1})");
+  EXPECT_EQ(ReadMysql("blob", R"(\u0000ÿ)"), R"(BLOB "AP8=")");
+  EXPECT_EQ(ReadMysql("enum('a','it''s, b')", "2"), R"(VARCHAR "it's, b")");
+  EXPECT_EQ(ReadMysql("set('a','b','c')", "5"), R"(VARCHAR "a,c")");
+  EXPECT_EQ(ReadMysql("tinyint(1)", "1", "BOOLEAN"), "BOOLEAN true");
+  EXPECT_EQ(ReadMysql("enum('a','b')", "2", "INTEGER"), "INTEGER 2");
+  EXPECT_THAT(ReadMysql("time", "838:59:59"), HasSubstr("column v is TIME"));
+  EXPECT_THAT(ReadMysql("blob", "€"), HasSubstr("column v is a BLOB"));
 }
 
 TEST(Canal, DecodesDamagedMessagesAlikeInAnyBatches) {
   const std::string good = Message{"UPDATE", R"([{"id":"1","v":"3"},{"id":"3","v":null}])",
                                    R"([{"v":"1"},{"id":"2"}])", "t", "set('a','b')"}
                                .Json();
-  ExpectDamagedAlikeInAnyBatches(ById(), good);
+  ExpectDamagedAlikeInAnyBatches(CanalById(), good);
 }
 
 }  // namespace

@@ -35,7 +35,7 @@ std::string Enveloped(std::string_view wire, std::string_view event) {
                      row, event);
 }
 
-std::string Insert(std::string_view value) {
+std::string InsertEvent(std::string_view value) {
   return Event("c", "null", fmt::format(R"({{"id":1,"v":{}}})", value));
 }
 
@@ -59,14 +59,14 @@ std::string ValueOf(ChangedTable& table, const std::string& record) {
 
 std::string Inferred(std::string_view wire, std::string_view value) {
   ChangedTable table(ById());
-  std::string read = ValueOf(table, Enveloped(wire, Insert(value)));
+  std::string read = ValueOf(table, Enveloped(wire, InsertEvent(value)));
   if (read.starts_with("error")) return read;
   return ToSql(table.state().layout.schema->columns().at(1).type) + " " + read;
 }
 
-std::string Declared(const Type& type, std::string_view value, std::string_view wire = "") {
+std::string ReadDeclared(const Type& type, std::string_view value, std::string_view wire = "") {
   ChangedTable table(ById(), {Column("id", "INTEGER"), Column("v", type)});
-  return ValueOf(table, wire.empty() ? Insert(value) : Enveloped(wire, Insert(value)));
+  return ValueOf(table, wire.empty() ? InsertEvent(value) : Enveloped(wire, InsertEvent(value)));
 }
 
 TEST(Debezium, FollowsARowFromItsSnapshotToItsTombstone) {
@@ -112,7 +112,7 @@ TEST(Debezium, TakesOnlyTheNamedTable) {
   for (const auto& [wanted, count] : {std::pair{"T", 1U}, {"shop.t", 1U}, {"u", 0U}, {"x.t", 0U}}) {
     ChangeRules rules = ById();
     rules.source_table = wanted;
-    EXPECT_EQ(ChangedTable(rules).Produce({Insert("1")}).size(), count) << wanted;
+    EXPECT_EQ(ChangedTable(rules).Produce({InsertEvent("1")}).size(), count) << wanted;
   }
 }
 
@@ -134,10 +134,11 @@ TEST(Debezium, LeavesOutAnUnavailableValueInEachSpelling) {
              R"("X19kZWJleml1bV91bmF2YWlsYWJsZV92YWx1ZQ==")",
              R"(["X19kZWJleml1bV91bmF2YWlsYWJsZV92YWx1ZQ=="])",
              R"(["b68a35a7-17ad-35b3-af2a-ae46edb4545a"])"}) {
-    EXPECT_EQ(Declared(StoredType("JSON"), value), R"(patch {"id":1})") << value;
+    EXPECT_EQ(ReadDeclared(StoredType("JSON"), value), R"(patch {"id":1})") << value;
   }
   ChangedTable table(ById());
-  EXPECT_THAT(table.Produce({Insert("\"a\""), Insert(fmt::format("\"{}\"", text)), Insert("null")}),
+  EXPECT_THAT(table.Produce({InsertEvent("\"a\""), InsertEvent(fmt::format("\"{}\"", text)),
+                             InsertEvent("null")}),
               ElementsAre(R"(upsert {"id":1,"v":"a"})", R"(patch {"id":1})",
                           R"(upsert {"id":1,"v":null})"));
 }
@@ -151,16 +152,16 @@ TEST(Debezium, KeepsTheSignAndEveryDigitOfADecimal) {
   EXPECT_EQ(Inferred(DecimalOf(65, 1), R"("/wAAAAAAAAAAAAAAAAAAAAAA")"),
             R"(VARCHAR "-8711228593176024664662389950253266213273.6")");
   EXPECT_EQ(Inferred(DecimalOf(2, -3), R"("Bw==")"), R"(VARCHAR "7000")");
-  EXPECT_EQ(Declared(Decimal(9, 4), R"("/2o=")", DecimalOf(5, 2)), "-1.5000");
-  EXPECT_THAT(Declared(Decimal(9, 0), R"("/2o=")", DecimalOf(5, 2)),
+  EXPECT_EQ(ReadDeclared(Decimal(9, 4), R"("/2o=")", DecimalOf(5, 2)), "-1.5000");
+  EXPECT_THAT(ReadDeclared(Decimal(9, 0), R"("/2o=")", DecimalOf(5, 2)),
               HasSubstr("column v is DECIMAL"));
   EXPECT_THAT(Inferred(DecimalOf(5, 2'000'000'000), R"("AQ==")"),
               HasSubstr("column v is a decimal"));
 
   const std::string variable = R"("type":"struct","name":"io.debezium.data.VariableScaleDecimal")";
   EXPECT_EQ(Inferred(variable, R"({"scale":3,"value":"/2o="})"), R"(VARCHAR "-0.150")");
-  EXPECT_EQ(Declared(Decimal(5, 2), R"({"scale":3,"value":"/2o="})"), "-0.15");
-  EXPECT_EQ(Declared(Decimal(9, 2), R"("1234")", R"("type":"string")"), "1234.00");
+  EXPECT_EQ(ReadDeclared(Decimal(5, 2), R"({"scale":3,"value":"/2o="})"), "-0.15");
+  EXPECT_EQ(ReadDeclared(Decimal(9, 2), R"("1234")", R"("type":"string")"), "1234.00");
 }
 
 TEST(Debezium, LearnsHowDecimalsComeWithoutAnEnvelope) {
@@ -171,7 +172,7 @@ TEST(Debezium, LearnsHowDecimalsComeWithoutAnEnvelope) {
                                    {R"("-123")", "-123.00"},
                                    {R"("1234")", "1234.00"},
                                    {"2.5", "2.50"}}) {
-    EXPECT_EQ(ValueOf(table, Insert(sent)), read) << sent;
+    EXPECT_EQ(ValueOf(table, InsertEvent(sent)), read) << sent;
   }
 }
 
@@ -195,29 +196,31 @@ TEST(Debezium, ReadsTimesBeforeTheEpochInEachUnit) {
 }
 
 TEST(Debezium, TakesTheUnitFromTheColumnWithoutAnEnvelope) {
-  EXPECT_EQ(Declared(StoredType("DATE"), "-1"), R"("1969-12-31")");
-  EXPECT_EQ(Declared(StoredType("TIME"), "36803000000"), R"("10:13:23")");
-  EXPECT_EQ(Declared(StoredType("TIMESTAMP"), "-1"), R"("1969-12-31T23:59:59.999999")");
-  EXPECT_EQ(Declared(StoredType("TIMESTAMP_MS"), "-1"), R"("1969-12-31T23:59:59.999")");
-  EXPECT_EQ(Declared(ListOf(StoredType("DATE")), "[1, null]"), R"(["1970-01-02",null])");
+  EXPECT_EQ(ReadDeclared(StoredType("DATE"), "-1"), R"("1969-12-31")");
+  EXPECT_EQ(ReadDeclared(StoredType("TIME"), "36803000000"), R"("10:13:23")");
+  EXPECT_EQ(ReadDeclared(StoredType("TIMESTAMP"), "-1"), R"("1969-12-31T23:59:59.999999")");
+  EXPECT_EQ(ReadDeclared(StoredType("TIMESTAMP_MS"), "-1"), R"("1969-12-31T23:59:59.999")");
+  EXPECT_EQ(ReadDeclared(ListOf(StoredType("DATE")), "[1, null]"), R"(["1970-01-02",null])");
 }
 
 TEST(Debezium, RefusesATimeThatItsColumnCannotHold) {
   const std::string micros = Logical("io.debezium.time.MicroTimestamp");
   EXPECT_THAT(Inferred(micros, "9223372036825200000"), HasSubstr("column v has the value"));
-  EXPECT_THAT(Declared(StoredType("TIME"), "86400000000"), HasSubstr("not within a day"));
-  EXPECT_THAT(Declared(StoredType("DATE"), "9223372036854775807"), HasSubstr("years 1 to 9999"));
-  EXPECT_EQ(Declared(StoredType("BIGINT"), "9223372036825200000", micros), "9223372036825200000");
+  EXPECT_THAT(ReadDeclared(StoredType("TIME"), "86400000000"), HasSubstr("not within a day"));
+  EXPECT_THAT(ReadDeclared(StoredType("DATE"), "9223372036854775807"),
+              HasSubstr("years 1 to 9999"));
+  EXPECT_EQ(ReadDeclared(StoredType("BIGINT"), "9223372036825200000", micros),
+            "9223372036825200000");
 }
 
 TEST(Debezium, ReadsTheOtherTypes) {
   const std::string bits = R"("type":"bytes","name":"io.debezium.data.Bits")";
   EXPECT_EQ(Inferred(bits, R"("xwc=")"), R"(BLOB "xwc=")");
-  EXPECT_EQ(Declared(StoredType("INTEGER"), R"("xwc=")", bits), "1991");
-  EXPECT_EQ(Declared(StoredType("BOOLEAN"), "1"), "true");
-  EXPECT_EQ(Declared(StoredType("BLOB"), R"({"wkb":"AQE=","srid":null})"), R"("AQE=")");
+  EXPECT_EQ(ReadDeclared(StoredType("INTEGER"), R"("xwc=")", bits), "1991");
+  EXPECT_EQ(ReadDeclared(StoredType("BOOLEAN"), "1"), "true");
+  EXPECT_EQ(ReadDeclared(StoredType("BLOB"), R"({"wkb":"AQE=","srid":null})"), R"("AQE=")");
   EXPECT_EQ(Inferred(Logical("io.debezium.data.Json"), R"("{\"a\": [1]}")"), R"(JSON {"a": [1]})");
-  EXPECT_EQ(Declared(StoredType("JSON"), R"("1,\"id\":2")"), R"("1,\"id\":2")");
+  EXPECT_EQ(ReadDeclared(StoredType("JSON"), R"("1,\"id\":2")"), R"("1,\"id\":2")");
   EXPECT_EQ(Inferred(R"("type":"string")", R"("2020-01-01T00:00:00Z")"),
             R"(VARCHAR "2020-01-01T00:00:00Z")");
   EXPECT_EQ(Inferred(R"("type":"array","items":{)" + DecimalOf(3, 2) + "}", R"(["/2o="])"),
@@ -236,8 +239,10 @@ TEST(Debezium, FollowsTheEnvelopesColumnsAndReadsItsKeys) {
   const std::string key =
       R"({"schema":{"type":"struct","fields":[{"field":"v",)" + date + R"(}]},"payload":{"v":2}})";
   EXPECT_THAT(
-      table.Produce(
-          {Enveloped(date, Insert("0")), Enveloped(date, Insert("1")), wider, {key, nullopt}}),
+      table.Produce({Enveloped(date, InsertEvent("0")),
+                     Enveloped(date, InsertEvent("1")),
+                     wider,
+                     {key, nullopt}}),
       ElementsAre(R"(upsert {"id":1,"v":"1970-01-01"})", R"(upsert {"id":1,"v":"1970-01-02"})",
                   R"(upsert {"id":1,"v":"1970-01-03","x_y":null})",
                   R"(delete {"v":"1970-01-03"})"));

@@ -36,21 +36,21 @@ const Texts kOdd = {
 // clang-format on
 
 // Mostly alike. About one member in `odds` is odd or absent, and as many objects are disturbed.
-std::string Object(std::mt19937& random, uint32_t odds, bool nests) {
+std::string RandomObject(std::mt19937& random, uint32_t odds, bool nests) {
   Texts members;
   for (const auto& [key, usual] : kMembers) {
     const Texts& tokens = random() % odds == 0 ? kOdd : usual;
     if (random() % odds == 0) continue;
     members.push_back(fmt::format(R"("{}":{})", key, tokens[random() % tokens.size()]));
   }
-  if (nests) members.push_back(R"("inner":)" + Object(random, odds, false));
+  if (nests) members.push_back(R"("inner":)" + RandomObject(random, odds, false));
   if (random() % odds == 0) std::ranges::shuffle(members, random);
   std::string text = fmt::format("{{{}}}", fmt::join(members, ","));
   if (random() % odds == 0) text.resize(random() % (text.size() + 2), ' ');
   return text;
 }
 
-DecoderState Declared() {
+DecoderState DeclaredColumns() {
   const std::vector<Field> members = {Column("id", "BIGINT", true),
                                       Column("text", "VARCHAR"),
                                       Column(kMembers[2].key, "BOOLEAN"),
@@ -68,10 +68,10 @@ TEST(Stencils, GiveTheRowsAndTheStateThatWalksGive) {
   for (uint32_t seed = 0; seed < 40; ++seed) {
     std::mt19937 random(seed);
     Values values;
-    while (values.size() < 20) values.emplace_back(Object(random, ~0U, true));
-    while (values.size() < 600) values.emplace_back(Object(random, 40 + (seed * 4), true));
+    while (values.size() < 20) values.emplace_back(RandomObject(random, ~0U, true));
+    while (values.size() < 600) values.emplace_back(RandomObject(random, 40 + (seed * 4), true));
     const DecoderState start =
-        seed % 2 == 0 ? Declared() : DecoderState::Initial(Format::kJson, nullptr);
+        seed % 2 == 0 ? DeclaredColumns() : DecoderState::Initial(Format::kJson, nullptr);
     DecodedTable together(start);
     together.Produce(values);
     DecodedTable alone(start);
@@ -86,13 +86,13 @@ TEST(Stencils, GiveTheRowsAndTheStateThatWalksGive) {
 }
 
 TEST(Stencils, TakeMostRecordsThatDifferOnlyInTheirValues) {
-  DecoderState state = Declared();
+  DecoderState state = DeclaredColumns();
   Shredder shredder(state);
   JsonParser parser;
   std::mt19937 random(1);
   int walked = 0;
   for (int i = 0; i < 1000; ++i) {
-    const std::string padded = Object(random, ~0U, true) + std::string(100, '7');
+    const std::string padded = RandomObject(random, ~0U, true) + std::string(100, '7');
     const Record record{.value = std::string_view(padded).substr(0, padded.size() - 100)};
     const char* end = padded.data() + padded.size();
     if (shredder.AddByStencil(record, {}, end, state)) continue;

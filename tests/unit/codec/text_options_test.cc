@@ -15,17 +15,17 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
 
-DecoderState Declared(Format format, std::vector<Field> columns, FormatOptions options = {}) {
+DecoderState DeclaredAs(Format format, std::vector<Field> columns, FormatOptions options = {}) {
   return DecoderState::Initial(format, Schema::Declare(std::move(columns)), std::move(options));
 }
 
-DecoderState Inferring(int max_object_keys) {
+DecoderState InferringWithKeyLimit(int max_object_keys) {
   return DecoderState::Initial(Format::kJson, nullptr,
                                {{"max_object_keys", std::to_string(max_object_keys)}});
 }
 
 TEST(Csv, TellsEmptyFromNullAndReplaysAsTyped) {
-  DecodedTable table(Declared(Format::kCsv, {Column("n", "INTEGER"), Column("s", "VARCHAR")}));
+  DecodedTable table(DeclaredAs(Format::kCsv, {Column("n", "INTEGER"), Column("s", "VARCHAR")}));
   table.Produce({R"(1,"")", "2,", "3,\"x,\ny\"", R"(04,"p""q")", " +5 , a \r\n", R"("",5")"});
   EXPECT_THAT(table.Rows(), ElementsAre(R"({"n":1,"s":""})", R"({"n":2,"s":null})",
                                         R"({"n":3,"s":"x,\ny"})", R"({"n":4,"s":"p\"q"})",
@@ -34,7 +34,7 @@ TEST(Csv, TellsEmptyFromNullAndReplaysAsTyped) {
 
 TEST(Csv, SaysWhyARecordDoesNotFit) {
   DecodedTable table(
-      Declared(Format::kCsv, {Column("n", "INTEGER", true), Column("s", "VARCHAR")}));
+      DeclaredAs(Format::kCsv, {Column("n", "INTEGER", true), Column("s", "VARCHAR")}));
   table.Produce({"1", "1,a,b", "1.5,a", "--1,a", ",a", "1,\"a", "1,\"a\"b", "1,a\n2,b", "1,\xff"});
   EXPECT_THAT(table.Reasons(),
               ElementsAre(HasSubstr("record has 1"), HasSubstr("record has 3"), HasSubstr("1.5"),
@@ -43,10 +43,10 @@ TEST(Csv, SaysWhyARecordDoesNotFit) {
 }
 
 TEST(Csv, RowsOfOneProducerShareAResidual) {
-  DecodedTable table(
-      Declared(Format::kCsv,
-               {Column("price", Decimal(9, 2)), Column("at", "TIMESTAMP"), Column("s", "VARCHAR")},
-               {{"delimiter", ";"}}));
+  DecodedTable table(DeclaredAs(
+      Format::kCsv,
+      {Column("price", Decimal(9, 2)), Column("at", "TIMESTAMP"), Column("s", "VARCHAR")},
+      {{"delimiter", ";"}}));
   table.Produce({"1.50;2026-01-02 03:04:05;\"a\"", "22.25;2026-11-12 13:14:15;\"b;\"\"c\""});
   EXPECT_EQ(table.DistinctResiduals(), 1);
 }
@@ -57,7 +57,7 @@ TEST(Csv, AnyRecordRendersBack) {
                        "2026-01-02", "1700000000.250", "[1]",  "\""};
   for (const char* type : {"BIGINT", "DOUBLE", "BOOLEAN", "VARCHAR", "TIMESTAMP", "JSON", "BLOB"}) {
     DecodedTable table(
-        Declared(Format::kCsv, {Column("a", type), Column("b", type)}, {{"epoch_unit", "s"}}));
+        DeclaredAs(Format::kCsv, {Column("a", type), Column("b", type)}, {{"epoch_unit", "s"}}));
     Values records;
     for (const std::string& a : cells) {
       for (const std::string& b : cells)
@@ -70,7 +70,8 @@ TEST(Csv, AnyRecordRendersBack) {
 
 TEST(EpochUnit, MakesNumbersTimestamps) {
   const auto read = [](const std::string& unit, const std::string& value) {
-    DecodedTable table(Declared(Format::kJson, {Column("t", "TIMESTAMP")}, {{"epoch_unit", unit}}));
+    DecodedTable table(
+        DeclaredAs(Format::kJson, {Column("t", "TIMESTAMP")}, {{"epoch_unit", unit}}));
     table.Produce({"{\"t\":" + value + "}"});
     return table.Reasons().empty() ? table.Rows().at(0).substr(5) : "misfit";
   };
@@ -88,7 +89,7 @@ TEST(EpochUnit, MakesNumbersTimestamps) {
 
 TEST(SchemaEvolution, AddsFieldsThatWidenWhileDeclaredOnesDoNot) {
   DecodedTable table(
-      Declared(Format::kJson, {Column("id", "BIGINT")}, {{"schema_evolution", "true"}}));
+      DeclaredAs(Format::kJson, {Column("id", "BIGINT")}, {{"schema_evolution", "true"}}));
   table.Produce({R"({"ID":"1","mag":2,"at":"2026-01-01T00:00:00Z"})"});
   table.Restart();
   table.Produce({R"({"id":2,"MAG":1.6,"at":"soon"})", R"({"id":2.5,"other":1})"});
@@ -98,7 +99,7 @@ TEST(SchemaEvolution, AddsFieldsThatWidenWhileDeclaredOnesDoNot) {
 }
 
 TEST(ManyKeys, MakeAnObjectOneJsonColumn) {
-  DecodedTable table(Inferring(2));
+  DecodedTable table(InferringWithKeyLimit(2));
   table.Produce({R"({"m":{"k-1":1}})", R"({"m":{"k-2":{"x":"y"}}})", R"({"m":{"k-3":3}})",
                  R"({"m":{"k-1": "any"},"l":[{"a":1},{"b":2},{"c":3}]})"});
   EXPECT_EQ(table.Columns(), "m JSON, l JSON[]");
@@ -107,7 +108,7 @@ TEST(ManyKeys, MakeAnObjectOneJsonColumn) {
 }
 
 TEST(ManyKeys, GoToOneMoreFieldWhereNothingCanWiden) {
-  DecoderState late = Inferring(2);
+  DecoderState late = InferringWithKeyLimit(2);
   late.records_seen = kWideningRecords;
   DecodedTable table(late);
   table.Produce(
@@ -123,7 +124,7 @@ TEST(ManyKeys, GoToOneMoreFieldWhereNothingCanWiden) {
 }
 
 TEST(ManyKeys, AreColumnsInAWideRecordAndInATableWithoutTheOption) {
-  DecodedTable wide(Inferring(2));
+  DecodedTable wide(InferringWithKeyLimit(2));
   wide.Produce({R"({"a":1,"b":2,"c":3,"d":null})", R"({"a":1,"b":2,"c":3,"d":4})"});
   EXPECT_EQ(wide.Columns(), "a BIGINT, b BIGINT, c BIGINT, d BIGINT");
 
@@ -141,7 +142,7 @@ TEST(ManyKeys, NeverFillATable) {
     for (int i = 0; i < keys; ++i) members += fmt::format(R"(,"k{}":{})", i, value);
     return "{" + members.substr(1) + "}";
   };
-  DecodedTable table(Inferring(kDefaultMaxObjectKeys));
+  DecodedTable table(InferringWithKeyLimit(kDefaultMaxObjectKeys));
   table.Produce({R"({"big":)" + object(300, object(9, "1")) + "}",
                  R"({"m":)" + object(100, object(9, "1")) + "}",
                  R"({"m":)" + object(300, object(9, "1")) + "}"});
@@ -164,7 +165,7 @@ TEST(ManyKeys, GiveTheSameRowsHoweverRecordsAreBatched) {
       }
       return "{" + members.substr(1) + "}";
     };
-    DecoderState state = Inferring(4);
+    DecoderState state = InferringWithKeyLimit(4);
     state.records_seen = seed % 2 == 0 ? 0 : kWideningRecords - 5;
     DecodedTable together(state);
     DecodedTable apart(state);

@@ -22,7 +22,7 @@ const Type kMoney = {kDecimal, 4, 2};
 std::string Int(int32_t value) { return StoreNumber(value); }
 std::string Long(int64_t value) { return StoreNumber(value); }
 
-std::string Apply(std::string_view transform, const Type& type, const std::string& value) {
+std::string Transformed(std::string_view transform, const Type& type, const std::string& value) {
   return Transform::Parse(transform).Apply(type, value);
 }
 
@@ -38,35 +38,35 @@ TEST(Transform, HashesAsTheSpecificationsExamplesDo) {
   EXPECT_EQ(BucketHash({kUuid}, "\xf7\x9c\x3e\x09\x67\x7c\x4b\xbd\xa4\x79\x3f\x34\x9c\xb7\x85\xe7"),
             1488055340);
   EXPECT_EQ(BucketHash({kBinary}, "\0\1\2\3"s), -188683207);
-  EXPECT_EQ(Apply("bucket[100]", {kDate}, Int(17486)), Int(26));
+  EXPECT_EQ(Transformed("bucket[100]", {kDate}, Int(17486)), Int(26));
 }
 
 TEST(Transform, RoundsTimesDownOnBothSidesOf1970) {
-  EXPECT_EQ(Apply("year", {kDate}, Int(17486)), Int(47));
-  EXPECT_EQ(Apply("month", {kDate}, Int(17486)), Int(47 * 12 + 10));
-  EXPECT_EQ(Apply("day", {kTimestamp}, Long(1'510'871'468'000'000)), Int(17486));
-  EXPECT_EQ(Apply("hour", {kTimestamp}, Long(1'510'871'468'000'000)), Int(17486 * 24 + 22));
+  EXPECT_EQ(Transformed("year", {kDate}, Int(17486)), Int(47));
+  EXPECT_EQ(Transformed("month", {kDate}, Int(17486)), Int(47 * 12 + 10));
+  EXPECT_EQ(Transformed("day", {kTimestamp}, Long(1'510'871'468'000'000)), Int(17486));
+  EXPECT_EQ(Transformed("hour", {kTimestamp}, Long(1'510'871'468'000'000)), Int(17486 * 24 + 22));
   for (const char* unit : {"year", "month", "day", "hour"}) {
-    EXPECT_EQ(Apply(unit, {kTimestampTz}, Long(-1)), Int(-1)) << unit;
-    EXPECT_EQ(Apply(unit, {kTimestampTz}, Long(0)), Int(0)) << unit;
+    EXPECT_EQ(Transformed(unit, {kTimestampTz}, Long(-1)), Int(-1)) << unit;
+    EXPECT_EQ(Transformed(unit, {kTimestampTz}, Long(0)), Int(0)) << unit;
   }
-  EXPECT_EQ(Apply("year", {kDate}, Int(INT32_MAX)), Int(5'881'580 - 1970));
+  EXPECT_EQ(Transformed("year", {kDate}, Int(INT32_MAX)), Int(5'881'580 - 1970));
 }
 
 TEST(Transform, TruncatesDownAndByCharacters) {
-  EXPECT_EQ(Apply("truncate[10]", {kInt}, Int(1)), Int(0));
-  EXPECT_EQ(Apply("truncate[10]", {kLong}, Long(-1)), Long(-10));
-  EXPECT_EQ(Apply("truncate[50]", kMoney, StoreDecimal(1065)), StoreDecimal(1050));
-  EXPECT_EQ(Apply("truncate[50]", kMoney, StoreDecimal(-9999)), StoreDecimal(-10000));
-  EXPECT_EQ(Apply("truncate[2]", {kString}, "été"), "ét");
-  EXPECT_EQ(Apply("truncate[2]", {kBinary}, "été"), "é");
+  EXPECT_EQ(Transformed("truncate[10]", {kInt}, Int(1)), Int(0));
+  EXPECT_EQ(Transformed("truncate[10]", {kLong}, Long(-1)), Long(-10));
+  EXPECT_EQ(Transformed("truncate[50]", kMoney, StoreDecimal(1065)), StoreDecimal(1050));
+  EXPECT_EQ(Transformed("truncate[50]", kMoney, StoreDecimal(-9999)), StoreDecimal(-10000));
+  EXPECT_EQ(Transformed("truncate[2]", {kString}, "été"), "ét");
+  EXPECT_EQ(Transformed("truncate[2]", {kBinary}, "été"), "é");
 }
 
 TEST(Transform, KeepsTheOrderAtTheEndsOfAType) {
-  EXPECT_EQ(Apply("hour", {kTimestamp}, Long(INT64_MAX)), Int(INT32_MAX));
-  EXPECT_EQ(Apply("truncate[10]", {kInt}, Int(INT32_MIN)), Int(INT32_MIN));
-  EXPECT_EQ(Apply("truncate[10]", {kLong}, Long(INT64_MIN)), Long(INT64_MIN));
-  EXPECT_EQ(Apply("truncate[100000]", kMoney, StoreDecimal(-1)), StoreDecimal(INT16_MIN));
+  EXPECT_EQ(Transformed("hour", {kTimestamp}, Long(INT64_MAX)), Int(INT32_MAX));
+  EXPECT_EQ(Transformed("truncate[10]", {kInt}, Int(INT32_MIN)), Int(INT32_MIN));
+  EXPECT_EQ(Transformed("truncate[10]", {kLong}, Long(INT64_MIN)), Long(INT64_MIN));
+  EXPECT_EQ(Transformed("truncate[100000]", kMoney, StoreDecimal(-1)), StoreDecimal(INT16_MIN));
 }
 
 class Partitioned : public testing::Test {

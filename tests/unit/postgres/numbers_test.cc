@@ -9,25 +9,25 @@ namespace weir::postgres {
 namespace {
 
 template <typename Float>
-std::string Text(Float value) {
+std::string FloatText(Float value) {
   std::string out;
   AppendFloat(value, out);
   return out;
 }
 
 TEST(Numbers, FloatsTurnToExponentsWherePostgresDoes) {
-  EXPECT_EQ(Text(0.1), "0.1");
-  EXPECT_EQ(Text(-0.0), "-0");
-  EXPECT_EQ(Text(0.0001), "0.0001");
-  EXPECT_EQ(Text(0.00009), "9e-05");
-  EXPECT_EQ(Text(999999999999999.0), "999999999999999");
-  EXPECT_EQ(Text(1e15), "1e+15");
-  EXPECT_EQ(Text(-1.7976931348623157e308), "-1.7976931348623157e+308");
-  EXPECT_EQ(Text(0.0001F), "0.0001");
-  EXPECT_EQ(Text(999999.0F), "999999");
-  EXPECT_EQ(Text(1234567.0F), "1.234567e+06");
-  EXPECT_EQ(Text(std::numeric_limits<double>::quiet_NaN()), "NaN");
-  EXPECT_EQ(Text(-std::numeric_limits<float>::infinity()), "-Infinity");
+  EXPECT_EQ(FloatText(0.1), "0.1");
+  EXPECT_EQ(FloatText(-0.0), "-0");
+  EXPECT_EQ(FloatText(0.0001), "0.0001");
+  EXPECT_EQ(FloatText(0.00009), "9e-05");
+  EXPECT_EQ(FloatText(999999999999999.0), "999999999999999");
+  EXPECT_EQ(FloatText(1e15), "1e+15");
+  EXPECT_EQ(FloatText(-1.7976931348623157e308), "-1.7976931348623157e+308");
+  EXPECT_EQ(FloatText(0.0001F), "0.0001");
+  EXPECT_EQ(FloatText(999999.0F), "999999");
+  EXPECT_EQ(FloatText(1234567.0F), "1.234567e+06");
+  EXPECT_EQ(FloatText(std::numeric_limits<double>::quiet_NaN()), "NaN");
+  EXPECT_EQ(FloatText(-std::numeric_limits<float>::infinity()), "-Infinity");
 }
 
 TEST(Numbers, DecimalsKeepTheirScale) {

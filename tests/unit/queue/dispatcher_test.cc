@@ -52,19 +52,19 @@ struct Bench {
     return std::pair(std::move(window), from);
   }
 
-  Assignments Offer(const std::pair<EntryWindow, Offset>& read) {
+  Handouts Offer(const std::pair<EntryWindow, Offset>& read) {
     dispatcher.AcknowledgeGaps(read.first);
-    Assignments assignments = dispatcher.Offer(read.first, read.second, now_ms);
-    for (const auto& [member, assignment] : assignments) dispatcher.Sent(member, assignment.bytes);
-    return assignments;
+    Handouts handouts = dispatcher.Offer(read.first, read.second, now_ms);
+    for (const auto& [member, handout] : handouts) dispatcher.Sent(member, handout.bytes);
+    return handouts;
   }
 
   // The offsets that each member is given, until no more can be.
   std::map<MemberId, std::vector<int64_t>> Drain() {
     std::map<MemberId, std::vector<int64_t>> given;
     while (const auto read = Read()) {
-      for (const auto& [member, assignment] : Offer(*read)) {
-        for (const MessageEntry& entry : assignment.entries) {
+      for (const auto& [member, handout] : Offer(*read)) {
+        for (const MessageEntry& entry : handout.entries) {
           for (const Message& message : entry.messages) {
             given[member].push_back(message.offset.value());
           }
@@ -366,8 +366,8 @@ class Model {
       return;
     }
     std::map<int64_t, MemberId> given;
-    for (const auto& [member, assignment] : bench_.Offer(*read_)) {
-      for (const MessageEntry& entry : assignment.entries) {
+    for (const auto& [member, handout] : bench_.Offer(*read_)) {
+      for (const MessageEntry& entry : handout.entries) {
         for (const Message& message : entry.messages) {
           EXPECT_TRUE(given.emplace(message.offset.value(), member).second);
         }

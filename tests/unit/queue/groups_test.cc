@@ -137,7 +137,7 @@ TEST_F(GroupsTest, AStaticMemberComesBackToItsAssignmentAndFencesItsOldSelf) {
 
 TEST_F(GroupsTest, OffsetsOutliveARestartAndGoWithTheirTopic) {
   const TopicPartition id = test_.Create("t");
-  test_.Produce(id, std::vector<test::Message>(5, {"x"}));
+  test_.Produce(id, std::vector<test::Produced>(5, {"x"}));
   const MemberRef outsider{.group = std::string("a/b%\0\xff", 6)};
   EXPECT_EQ(Commit(outsider, id, 3), kNone);
   test_.store().Checkpoint();

@@ -15,7 +15,7 @@ namespace weir::queue {
 namespace {
 
 using namespace std::chrono_literals;
-using test::Message;
+using test::Produced;
 using test::TestQueue;
 
 void Delete(const TestQueue& test, TopicPartition from, const std::vector<int64_t>& offsets) {
@@ -28,11 +28,11 @@ void Delete(const TestQueue& test, TopicPartition from, const std::vector<int64_
   transaction.Commit();
 }
 
-Message RandomMessage(std::mt19937& random) {
+Produced RandomMessage(std::mt19937& random) {
   const std::vector<std::optional<std::string>> bytes = {std::nullopt, "", "k",
                                                          std::string("\0\xff", 2)};
   const auto some_bytes = [&] { return bytes[random() % bytes.size()]; };
-  Message message{.key = some_bytes(), .timestamp_ms = static_cast<int64_t>(random() % 500)};
+  Produced message{.key = some_bytes(), .timestamp_ms = static_cast<int64_t>(random() % 500)};
   switch (random() % 5) {
     case 0:
       message.value = some_bytes();
@@ -73,7 +73,7 @@ TEST(Queue, GivesBackWhatWasProducedWhereverItNowLies) {
     const TableId table = test.Create("t", 3).table;
     std::vector<test::Messages> models(3);
     // The first record makes it a JSON table, so others go to both sides.
-    const Message first{.value = R"({"n":0})", .timestamp_ms = 0};
+    const Produced first{.value = R"({"n":0})", .timestamp_ms = 0};
     models[0] = {{test.Produce({table}, {first}).value(), first}};
 
     for (int step = 0; step < 40; ++step) {
@@ -90,10 +90,10 @@ TEST(Queue, GivesBackWhatWasProducedWhereverItNowLies) {
         Delete(test, id, {doomed->first});
         model.erase(doomed);
       } else {
-        std::vector<Message> messages(1 + random() % 8);
-        for (Message& message : messages) message = RandomMessage(random);
+        std::vector<Produced> messages(1 + random() % 8);
+        for (Produced& message : messages) message = RandomMessage(random);
         int64_t offset = test.Produce(id, messages).value();
-        for (const Message& message : messages) model.emplace_back(offset++, message);
+        for (const Produced& message : messages) model.emplace_back(offset++, message);
       }
       ASSERT_NO_FATAL_FAILURE(ExpectMatches(test, id, model, random));
     }
@@ -103,7 +103,7 @@ TEST(Queue, GivesBackWhatWasProducedWhereverItNowLies) {
 TEST(Queue, ServesHotBatchesAsTheyCameUntilTheyAreEvicted) {
   TestQueue test({.hot_bytes = 4_KiB});
   const TopicPartition id = test.Create("t");
-  const std::vector<Message> batch = {{std::string(1_KiB, 'a')}};
+  const std::vector<Produced> batch = {{std::string(1_KiB, 'a')}};
   test.Produce(id, batch);
   const ReadRequest first{.partition = id, .max_bytes = 1};
   EXPECT_EQ(test.queue->Read(first, Effort::kHot).value().at(0).wire.view(), test::WireOf(batch));
@@ -144,7 +144,7 @@ TEST(Queue, ReadsAcrossRowGroupsAndWindowsWithHiddenRows) {
   TestQueue test({.hot_bytes = 0});
   const TopicPartition id = test.Create("t");
   for (int first = 0; first < 130'000; first += 10'000) {
-    std::vector<Message> messages(10'000);
+    std::vector<Produced> messages(10'000);
     for (int i = 0; i < 10'000; ++i) messages[i].value = std::to_string(first + i);
     test.Produce(id, messages);
   }
@@ -221,7 +221,7 @@ TEST(Cleaner, RetentionHidesOldRecordsAndDeletesOnlyARawTablesRows) {
 TEST(Cleaner, RetentionBytesKeepsTheNewestRecords) {
   TestQueue test;
   const TopicPartition id = test.Create("t", 1, {{"retention.bytes", "20000"}});
-  test.Produce(id, std::vector<Message>(100, {std::string(1000, 'a')}));
+  test.Produce(id, std::vector<Produced>(100, {std::string(1000, 'a')}));
   test.queue->Maintain();
   EXPECT_THAT(test.queue->ExtentOf(id)->start.value(),
               testing::AllOf(testing::Ge(80), testing::Lt(95)));

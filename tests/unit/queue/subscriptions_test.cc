@@ -28,9 +28,9 @@ void Saved(const std::function<void(OnSaved)>& start) {
             }));
 }
 
-std::vector<test::Message> PulsarBatch(int32_t size, int64_t deliver_at_ms = 0,
-                                       size_t padding = 0) {
-  std::vector<test::Message> batch;
+std::vector<test::Produced> PulsarBatch(int32_t size, int64_t deliver_at_ms = 0,
+                                        size_t padding = 0) {
+  std::vector<test::Produced> batch;
   for (int32_t index = 0; index < size; ++index) {
     const Envelope envelope{
         .batch_index = index, .batch_size = size, .producer = "p", .deliver_at_ms = deliver_at_ms};
@@ -179,7 +179,7 @@ TEST_F(SubscriptionsTest, ABatchIsOneEntryHoweverReadsCutIt) {
 
 TEST_F(SubscriptionsTest, AnEnvelopeCannotMakeAReadOfAnySize) {
   constexpr int32_t kCount = 16;
-  for (const test::Message& message : PulsarBatch(kCount, 0, 3_MiB)) Produce(topic, {message});
+  for (const test::Produced& message : PulsarBatch(kCount, 0, 3_MiB)) Produce(topic, {message});
   for (const Offset from : {Offset(0), Offset(kCount - 1)}) {
     const EntryWindow window = ReadEntries(*queue, topic, from, 1, Effort::kAny).value();
     EXPECT_EQ(window.entries.at(0).offsets, Only(from.value()));

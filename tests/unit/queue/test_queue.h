@@ -16,20 +16,20 @@
 namespace weir::test {
 
 // A record that owns its bytes.
-struct Message {
+struct Produced {
   std::optional<std::string> value;
   std::optional<std::string> key;
   std::vector<std::pair<std::string, std::optional<std::string>>> headers;
   int64_t timestamp_ms = 1000;
 
-  bool operator==(const Message&) const = default;
+  bool operator==(const Produced&) const = default;
 };
 
-using Messages = std::vector<std::pair<int64_t, Message>>;  // With their offsets.
+using Messages = std::vector<std::pair<int64_t, Produced>>;  // With their offsets.
 
-inline std::string WireOf(const std::vector<Message>& messages) {
+inline std::string WireOf(const std::vector<Produced>& messages) {
   codec::RecordBatchBuilder builder;
-  for (const Message& message : messages) {
+  for (const Produced& message : messages) {
     codec::Record record{builder.record_count(), message.timestamp_ms, message.key, message.value};
     for (const auto& [key, value] : message.headers) record.headers.push_back({key, value});
     builder.Add(record);
@@ -67,7 +67,7 @@ struct TestQueue {
     return {queue::CreateTopic(store(), topic, partitions, std::move(settings), false).id};
   }
 
-  Offset Produce(queue::TopicPartition to, const std::vector<Message>& messages) const {
+  Offset Produce(queue::TopicPartition to, const std::vector<Produced>& messages) const {
     auto entry = table::RecordsEntry(to.table, to.partition, {ParseBatch(WireOf(messages))});
     return store().Commit({std::move(entry)}).first_offset;
   }
@@ -76,10 +76,10 @@ struct TestQueue {
   Messages ReadAll(queue::TopicPartition from, std::optional<Offset> first = {}) const {
     Messages read;
     const auto add = [&](PartitionId, Offset offset, const codec::Record& record) {
-      Message message{std::optional<std::string>(record.value),
-                      std::optional<std::string>(record.key),
-                      {},
-                      record.timestamp_ms};
+      Produced message{std::optional<std::string>(record.value),
+                       std::optional<std::string>(record.key),
+                       {},
+                       record.timestamp_ms};
       for (const auto& [key, value] : record.headers) message.headers.emplace_back(key, value);
       read.emplace_back(offset.value(), std::move(message));
     };

@@ -13,7 +13,7 @@ using namespace std::chrono_literals;
 using testing::ElementsAre;
 using testing::IsEmpty;
 
-constexpr const char* kEndless = "SELECT sum(hash(i)) FROM range(1000000000000000) r(i)";
+constexpr const char* kEndlessSum = "SELECT sum(hash(i)) FROM range(1000000000000000) r(i)";
 
 std::string IdOfRunning(Session& session, const std::string& start) {
   const std::string text =
@@ -28,8 +28,9 @@ TEST(Timeouts, StopAStatementAndLeaveTheSessionUsable) {
   const auto session = weir.engine->Connect();
   Query(*session, "CREATE TABLE t (n HUGEINT)");
   Query(*session, "SET statement_timeout = '50ms'");
-  for (const std::string& text : {std::string(kEndless), "INSERT INTO t " + std::string(kEndless),
-                                  std::string("FROM range(1000000000000000)")}) {
+  for (const std::string& text :
+       {std::string(kEndlessSum), "INSERT INTO t " + std::string(kEndlessSum),
+        std::string("FROM range(1000000000000000)")}) {
     const auto run = [&] {
       for (const auto result = session->Run(text); result->Next() != nullptr;) continue;
     };
@@ -44,7 +45,7 @@ TEST(Timeouts, TheServersDefaultSparesWhatHasNoEnd) {
   const TestEngine weir({.statement_timeout = 500ms});
   weir.storage.store->FindOrCreateTopic("t");
   const auto session = weir.engine->Connect();
-  EXPECT_THAT([&] { Query(*session, kEndless); }, FailsWith("57014", "statement timeout"));
+  EXPECT_THAT([&] { Query(*session, kEndlessSum); }, FailsWith("57014", "statement timeout"));
   EXPECT_EQ(FailureOf([&] { session->Run("TAIL t")->Next(); }), "no error");  // Waits a second.
   Query(*session, "SET statement_timeout = 0");
   Query(*session, "RESET ALL");
@@ -64,7 +65,7 @@ TEST(RunningQueries, AreSeenAndCancelledByTheirUserAndBySuperusers) {
   const auto bob = log_in("bob");
   for (Session* canceller : {ann.get(), administrator.get()}) {
     auto failure = std::async(std::launch::async,
-                              [&] { return FailureOf([&] { Query(*worker, kEndless); }); });
+                              [&] { return FailureOf([&] { Query(*worker, kEndlessSum); }); });
     const std::string id = IdOfRunning(*canceller, "SELECT sum");
     EXPECT_THAT(
         Query(*canceller, "SELECT user_name, door, client FROM sys.queries WHERE id = " + id),

@@ -18,24 +18,24 @@ namespace {
 using log::EntryKind;
 using test::RecordsOf;
 
-enum class Kind { kPlain, kKeyed, kSequenced };
+enum class Keying { kPlain, kKeyed, kSequenced };
 
 constexpr size_t kNodes = 3;
 constexpr int32_t kPartitions = 2;
 
 TablePtr TableOf(Store& store) { return store.definitions()->FindTopic("t"); }
 
-TableDefinition DefinitionOf(Kind kind) {
+TableDefinition DefinitionOf(Keying kind) {
   TableDefinition definition{.name = {"main", "t"}, .partitions = kPartitions};
-  if (kind != Kind::kPlain) definition.key = {.columns = {"k"}};
-  if (kind == Kind::kSequenced) definition.key->sequence = "s";
+  if (kind != Keying::kPlain) definition.key = {.columns = {"k"}};
+  if (kind == Keying::kSequenced) definition.key->sequence = "s";
   return definition;
 }
 
-class Simulation {
+class AdoptionSimulation {
  public:
   // With little memory, tails spill to files while they are decoded.
-  Simulation(Kind kind, uint64_t seed)
+  AdoptionSimulation(Keying kind, uint64_t seed)
       : kind_(kind),
         random_(seed),
         nodes_(kNodes, {.tail_bytes = seed % 3 == 0 ? 4_KiB : 64_MiB, .background_work = false}) {
@@ -97,7 +97,7 @@ class Simulation {
     for (const Side side : {Side::kRows, Side::kErrors}) {
       ASSERT_EQ(RecordsOf(table->Read(pins.own, side)), RecordsOf(twin->Read(pins.twin, side)));
     }
-    if (kind_ == Kind::kPlain) return;
+    if (kind_ == Keying::kPlain) return;
     const auto look_up = [](Table& in, const Pin& pin) {
       const SchemaPtr schema = in.CurrentLayout(Side::kRows).schema;
       return in.Lookup(pin, *test::Numbers(0, kKeys), *schema, std::array{0, 1, 2})->ToString();
@@ -117,7 +117,7 @@ class Simulation {
     if (choice < 4) return "no JSON";
     if (choice < 5) return start + R"("v":0.5})";
     if (choice < 7) return start + fmt::format(R"("v":1,"new{}":1}})", Below(4));
-    if (choice < 20 && kind_ != Kind::kPlain) return start + R"("__op":"-D"})";
+    if (choice < 20 && kind_ != Keying::kPlain) return start + R"("__op":"-D"})";
     return start + fmt::format(R"("v":{}}})", Below(1000));
   }
 
@@ -137,7 +137,7 @@ class Simulation {
   void Remove(size_t node, EntryKind kind) {
     std::set<RowId> some;
     for (const Side side : {Side::kRows, Side::kErrors}) {
-      if (side == Side::kRows && kind_ != Kind::kPlain) continue;
+      if (side == Side::kRows && kind_ != Keying::kPlain) continue;
       const Scan scan = TableOf(*twin_.store)->Read(twin_.store->PinLatest(), side);
       for (const auto& [id, text] : RecordsOf(scan)) {
         if (Below(5) == 0) some.insert(id);
@@ -201,16 +201,16 @@ class Simulation {
 
   static constexpr int64_t kKeys = 25;
 
-  const Kind kind_;
+  const Keying kind_;
   std::mt19937_64 random_;
   test::TestCluster nodes_;
   test::TestStore twin_;
   std::array<std::optional<Pins>, kNodes> pins_;
 };
 
-class EveryKindOfTable : public testing::TestWithParam<Kind> {};
+class EveryKindOfTable : public testing::TestWithParam<Keying> {};
 INSTANTIATE_TEST_SUITE_P(Adoption, EveryKindOfTable,
-                         testing::Values(Kind::kPlain, Kind::kKeyed, Kind::kSequenced));
+                         testing::Values(Keying::kPlain, Keying::kKeyed, Keying::kSequenced));
 
 // For a longer search: --gtest_shuffle --gtest_repeat=N.
 TEST_P(EveryKindOfTable, ReadsAlikeOnAllNodesWhoeverCommitsItsLake) {
@@ -219,7 +219,7 @@ TEST_P(EveryKindOfTable, ReadsAlikeOnAllNodesWhoeverCommitsItsLake) {
               GTEST_FLAG_GET(shuffle) ? testing::UnitTest::GetInstance()->random_seed() : 0);
   for (uint64_t seed = first; seed < first + 3 && !HasFailure(); ++seed) {
     SCOPED_TRACE(fmt::format("seed {}", seed));
-    Simulation simulation(GetParam(), seed);
+    AdoptionSimulation simulation(GetParam(), seed);
     for (int step = 0; step < 150 && !HasFailure(); ++step) simulation.Step();
     for (size_t node = 0; node < kNodes && !HasFailure(); ++node) simulation.Check(node);
   }

@@ -19,7 +19,7 @@ namespace {
 
 using codec::ChangeKind;
 
-struct Row {
+struct BagRow {
   std::optional<int64_t> time;
   std::string text;
 };
@@ -30,7 +30,7 @@ const SchemaPtr& Events() {
   return kSchema;
 }
 
-Batch BatchOf(const std::vector<Row>& rows) {
+Batch BagBatchOf(const std::vector<BagRow>& rows) {
   arrow::Int64Builder times;
   arrow::StringBuilder texts;
   for (const auto& [time, text] : rows) {
@@ -58,8 +58,8 @@ class TwoBags {
     transaction.Commit();
   }
 
-  void Add(const std::vector<Row>& rows) { Change(rows, ChangeKind::kPut, ChangeKind::kUpsert); }
-  void Remove(const Row& row) { Change({row}, ChangeKind::kErase, ChangeKind::kErase); }
+  void Add(const std::vector<BagRow>& rows) { Change(rows, ChangeKind::kPut, ChangeKind::kUpsert); }
+  void Remove(const BagRow& row) { Change({row}, ChangeKind::kErase, ChangeKind::kErase); }
   void Restart() { test_.Restart(); }
 
   void Flush() {
@@ -93,10 +93,10 @@ class TwoBags {
   Store& store() const { return *test_.store; }
   TablePtr TableOf(TableId id) const { return store().definitions()->FindTable(id); }
 
-  void Change(const std::vector<Row>& rows, ChangeKind first, ChangeKind second) {
+  void Change(const std::vector<BagRow>& rows, ChangeKind first, ChangeKind second) {
     Transaction transaction(store());
     for (const auto& [id, kind] : {std::pair(ids_[0], first), std::pair(ids_[1], second)}) {
-      transaction.Change(TableOf(id), {Events(), BatchOf(rows), std::vector(rows.size(), kind)});
+      transaction.Change(TableOf(id), {Events(), BagBatchOf(rows), std::vector(rows.size(), kind)});
     }
     transaction.Commit();
   }
@@ -125,14 +125,14 @@ TEST(Bag, NumbersCopiesAsItsIndexWouldThroughFlushesMergesAndRestarts) {
 
     // Time rises, but some rows are late and some have none.
     int64_t now = 0;
-    const auto any_row = [&]() -> Row {
+    const auto any_row = [&]() -> BagRow {
       const int64_t time = below(10) == 0 ? below(now + 1) : now - below(2);
       return {below(20) == 0 ? std::nullopt : std::optional(time), below(2) == 0 ? "" : "x"};
     };
     TwoBags bags(1 + static_cast<int32_t>(seed % 3));
     const auto go_on = [&](int steps, bool removes) {
       for (int step = 0; step < steps; ++step, now += below(2)) {
-        std::vector<Row> rows(1 + below(6));
+        std::vector<BagRow> rows(1 + below(6));
         std::ranges::generate(rows, any_row);
         bags.Add(rows);
         if (removes) bags.Remove(any_row());

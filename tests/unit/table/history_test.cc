@@ -75,9 +75,9 @@ Rows RowsOf(const Scan& scan) {
   return rows;
 }
 
-class Simulation {
+class HistorySimulation {
  public:
-  Simulation(Kind kind, uint64_t seed)
+  HistorySimulation(Kind kind, uint64_t seed)
       : kind_(kind), random_(seed), test_({.state = &state_, .background_work = false}) {
     TableDefinition definition{.name = {"main", "t"},
                                .partitions = 1 + static_cast<int32_t>(seed % 3),
@@ -249,7 +249,7 @@ INSTANTIATE_TEST_SUITE_P(History, EveryKind,
 TEST_P(EveryKind, ReadsAnyVersionThroughFlushesMergesAndRestarts) {
   for (uint64_t seed = 0; seed < 8 && !HasFailure(); ++seed) {
     SCOPED_TRACE(fmt::format("seed {}", seed));
-    Simulation simulation(GetParam(), seed);
+    HistorySimulation simulation(GetParam(), seed);
     for (int step = 0; step < 120 && !HasFailure(); ++step) simulation.Step();
     for (int check = 0; check < 20 && !HasFailure(); ++check) simulation.Check();
   }

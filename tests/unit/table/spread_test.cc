@@ -17,8 +17,8 @@ namespace {
 
 using test::Records;
 
-const TableName kName{"main", "t"};
-constexpr int kPartitions = 6;
+const TableName kSpreadTable{"main", "t"};
+constexpr int kSpreadPartitions = 6;
 
 // A topic is then busy from 4 KiB on.
 constexpr size_t kTailBytes = 256_KiB;
@@ -43,8 +43,8 @@ class Counted {
 };
 
 TableDefinition Declared() {
-  return {.name = kName,
-          .partitions = kPartitions,
+  return {.name = kSpreadTable,
+          .partitions = kSpreadPartitions,
           .format = codec::Format::kJson,
           .declared = Schema::Declare({{.name = "n", .type = {TypeKind::kLong}},
                                        {.name = "at", .type = {TypeKind::kTimestampTz}},
@@ -65,7 +65,7 @@ class BusyTopic {
   }
 
   int Below(int limit) { return static_cast<int>(random_() % limit); }
-  TablePtr On(size_t node) const { return nodes[node].definitions()->FindTable(kName); }
+  TablePtr On(size_t node) const { return nodes[node].definitions()->FindTable(kSpreadTable); }
   Records ReadOn(size_t node) const {
     const TablePtr table = On(node);
     return test::RecordsAt(nodes[node].PinLatest(), table);
@@ -105,7 +105,7 @@ class BusyTopic {
 
   // 600 records.
   void ProduceToAll(size_t node = 0) {
-    for (int partition = 0; partition < kPartitions; ++partition) Produce(node, partition);
+    for (int partition = 0; partition < kSpreadPartitions; ++partition) Produce(node, partition);
   }
 
   void DecodeAhead() const {
@@ -117,7 +117,7 @@ class BusyTopic {
   // As another engine finds it.
   Records Lake() {
     const auto catalog = nodes.journal.OpenCatalog(nodes[Running()].cluster().id());
-    return test::RecordsInLake(nodes.files, *catalog, kName);
+    return test::RecordsInLake(nodes.files, *catalog, kSpreadTable);
   }
 
   size_t Running() {
@@ -167,7 +167,7 @@ TEST_F(SpreadTest, DecodesEachRecordOnceAndCommitsAllSharesInOneSnapshot) {
 
 TEST_F(SpreadTest, LeavesAQuietTopicToOneNode) {
   BusyTopic topic(Declared());
-  for (int partition = 0; partition < kPartitions; ++partition) {
+  for (int partition = 0; partition < kSpreadPartitions; ++partition) {
     topic.Produce(0, partition, 20);
     topic.nodes.Advance(2 * spread::Runs::kPeriod);
   }
@@ -232,9 +232,9 @@ TEST_F(SpreadTest, WritesTheShareOfANodeThatFailsToAnswer) {
 }
 
 TEST_F(SpreadTest, SpreadsATopicThatItsFirstRecordMadeRaw) {
-  BusyTopic topic({.name = kName, .partitions = kPartitions});
+  BusyTopic topic({.name = kSpreadTable, .partitions = kSpreadPartitions});
   const auto produce = [&] {
-    for (int partition = 0; partition < kPartitions; ++partition) {
+    for (int partition = 0; partition < kSpreadPartitions; ++partition) {
       topic.Produce(0, partition, {std::string(5000, static_cast<char>('a' + partition))});
     }
   };
@@ -247,21 +247,21 @@ TEST_F(SpreadTest, SpreadsATopicThatItsFirstRecordMadeRaw) {
   // The others have read nothing, and know from that request.
   produce();
   topic.DecodeAhead();
-  EXPECT_EQ(in_shares_.since(), 2 * kPartitions);
+  EXPECT_EQ(in_shares_.since(), 2 * kSpreadPartitions);
   EXPECT_EQ(topic.On(0)->CurrentLayout(Side::kRows).format, codec::Format::kRaw);
   topic.On(0)->Flush();
-  EXPECT_EQ(in_order_.since(), kPartitions);
+  EXPECT_EQ(in_order_.since(), kSpreadPartitions);
   EXPECT_EQ(topic.ReadOn(1), topic.model);
 }
 
 // The first record of CSV gives each column its place.
 TEST_F(SpreadTest, DecodesInOrderARunThatChangesTheDecodersState) {
-  BusyTopic topic({.name = kName,
-                   .partitions = kPartitions,
+  BusyTopic topic({.name = kSpreadTable,
+                   .partitions = kSpreadPartitions,
                    .format = codec::Format::kCsv,
                    .declared = test::NumbersSchema()});
   for (const int spread_flushes : {0, 1}) {
-    for (int partition = 0; partition < kPartitions; ++partition) {
+    for (int partition = 0; partition < kSpreadPartitions; ++partition) {
       topic.Produce(0, partition, std::vector<std::string>(500, "12345"));
     }
     topic.DecodeAhead();

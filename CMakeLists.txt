@@ -16,6 +16,9 @@ else()
   add_compile_options(-Wall -Wextra -Wshadow=local -Wno-missing-field-initializers -Werror
                       -fno-omit-frame-pointer)
   add_link_options(-fuse-ld=mold -fno-link-libatomic)
+  if(CMAKE_UNITY_BUILD)  # GCC takes each file of a batch for a header that others might include.
+    add_compile_options(-Wno-subobject-linkage)
+  endif()
 endif()
 if(WEIR_SANITIZE)
   # GCC's manual advises against -Werror here, since instrumented code draws false warnings.

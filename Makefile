@@ -71,7 +71,7 @@ simulate:
 
 simulate-bugs: $(TEST_ENV)/.ready
 	@$(MAKE) --no-print-directory targets TARGETS=simulation_test
-	$(WITH_BUILD_ENV) $(TEST_ENV)/bin/python tools/plant_bugs.py $(BUILD)
+	$(WITH_BUILD_ENV) $(TEST_ENV)/bin/python -m tools.plant_bugs $(BUILD)
 
 test-engines: all $(TEST_ENV)/.ready $(ENGINES_ENV)/.ready
 	WEIR_ENGINES="$(ENGINES_ENV)" $(WITH_TEST_ENV) pytest $(or $(ARGS),tests/e2e/engines)
@@ -91,14 +91,14 @@ view-coverage: all $(TEST_ENV)/.ready
 lint: $(TEST_ENV)/.ready $(LINT_ENV)/.ready
 	@$(MAKE) --no-print-directory targets TARGETS=build.ninja
 	PATH="$(LINT_ENV)/bin:$(TEST_ENV)/bin:$$PATH" WEIR_CACHE="$(WEIR_CACHE)" \
-		python tools/lint.py --build $(BUILD) $(ARGS)
+		python -m tools.lint --build $(BUILD) $(ARGS)
 
 lint-deploy: $(DEPLOY_ENV)/.ready
 	WEIR_PASSWORD=unused $(DEPLOY_ENV)/bin/docker-compose -f deploy/compose.yaml config --quiet
 	$(DEPLOY_ENV)/bin/kubernetes-validate --strict deploy/kubernetes/*.yaml
 
 format: $(TEST_ENV)/.ready $(LINT_ENV)/.ready
-	PATH="$(LINT_ENV)/bin:$(TEST_ENV)/bin:$$PATH" python tools/lint.py --format $(ARGS)
+	PATH="$(LINT_ENV)/bin:$(TEST_ENV)/bin:$$PATH" python -m tools.lint --format $(ARGS)
 
 install: all
 	$(WITH_BUILD_ENV) cmake --install $(BUILD) --prefix "$(PREFIX)"

@@ -6,9 +6,9 @@ import subprocess
 import sys
 from pathlib import Path
 
-from tidy import tidy
-
-ROOT = Path(__file__).resolve().parent.parent
+from tools.private_names import clashes
+from tools.sources import ROOT
+from tools.tidy import tidy
 
 
 def source_files(under: list[str], *suffixes: str) -> list[str]:
@@ -21,6 +21,13 @@ def source_files(under: list[str], *suffixes: str) -> list[str]:
 
 def passes(command: list[str], files: list[str]) -> bool:
     return not files or subprocess.run([*command, *files], check=False).returncode == 0
+
+
+def has_distinct_names(cxx: list[str]) -> bool:
+    found = clashes(Path(name).parent for name in cxx)
+    for clash in found:
+        print(clash)
+    return not found
 
 
 def main() -> int:
@@ -46,6 +53,7 @@ def main() -> int:
             "ruff format": passes(["ruff", "format", "--check"], python),
             "ruff": passes(["ruff", "check"], python),
             "mypy": passes(["mypy"], [name for name in python if not name.startswith("tests/")]),
+            "private names": has_distinct_names(cxx),
             "clang-tidy": tidy(arguments.build, [name for name in cxx if name.endswith(".cc")]),
         }
     for tool, passed in verdicts.items():

@@ -1,6 +1,7 @@
 """Shows that the simulation can fail: builds it with each of some bugs, and looks for a seed.
 
-The changed file is compiled apart and linked ahead of its library, so the checkout stays as it is.
+The changed file's batch is compiled apart and linked ahead of its library, so the checkout stays as
+it is.
 """
 
 import argparse
@@ -12,7 +13,8 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parent.parent
+from tools.sources import ROOT, batches
+
 PROGRAM = "simulation_test"
 SEEDS = 100
 
@@ -69,13 +71,18 @@ BUGS = (
 
 def build_with(bug: Bug, build: Path, scratch: Path) -> Path:
     source, unit, program = scratch / "planted.cc", scratch / "planted.o", scratch / PROGRAM
-    source.write_text(bug.planted())
-    *steps, link = subprocess.check_output(
+    [batch] = [batch for batch in batches(build) if ROOT / bug.file in batch.files]
+    source.write_text(
+        "".join(
+            bug.planted() if file == ROOT / bug.file else f'#include "{file}"\n'
+            for file in batch.files
+        )
+    )
+    link = subprocess.check_output(
         ["ninja", "-t", "commands", PROGRAM], cwd=build, text=True
-    ).splitlines()
-    [compiling] = [step for step in steps if step.endswith(f"/{bug.file}")]
+    ).splitlines()[-1]
     for command in (
-        f"{compiling.split(' -MD ')[0]} -w -o '{unit}' -c '{source}'",
+        f"{batch.command.split(' -o ')[0]} -w -o '{unit}' -c '{source}'",
         link.replace(f" -o {PROGRAM} ", f" '{unit}' -o '{program}' "),
     ):
         subprocess.run(command, shell=True, cwd=build, check=True)

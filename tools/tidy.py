@@ -1,30 +1,20 @@
 """Runs clang-tidy on what has changed since it was last found clean.
 
-Most of its time goes to outside headers, so neighbouring files are checked as one text. Only a
-single file can fail: a group that has findings, or whose private names clash, is split.
+Most of its time goes to outside headers, so each of the build's batches is checked as one text.
+Only a single file can fail: a group that has findings is split.
 """
 
 import hashlib
-import json
 import os
 import re
 import shlex
 import subprocess
 import tempfile
-from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parent.parent
-GROUP_SIZE = 12
-
-# What a line at the left margin declares.
-DECLARATION = re.compile(
-    r"^(?:(?:class|struct|enum class) (\w+)|(?!using |TEST)[\w[].*?[ &*](\w+)(?:\(| =|\{))", re.M
-)
-PRIVATE_PART = re.compile(r"^namespace \{$(.*?)^\}  // namespace$", re.M | re.S)
+from tools.sources import ROOT, batches, project_headers
 
 
 @dataclass(frozen=True)
@@ -47,49 +37,13 @@ def clang_flags(gcc_command: str) -> tuple[str, ...]:
     )
 
 
-@cache
-def included_by(file: Path) -> list[Path]:
-    names = re.findall(r'^#include "(.+)"', file.read_text(), re.M)
-    places = (ROOT / "src", ROOT / "tests", file.parent)
-    return [place / name for name in names for place in places if (place / name).exists()]
-
-
-def project_headers(file: Path, found: set[Path]) -> set[Path]:
-    for header in included_by(file):
-        if header not in found:
-            found.add(header)
-            project_headers(header, found)
-    return found
-
-
 def make_unit(file: Path, flags: tuple[str, ...]) -> Unit:
     """Outside headers are covered by the flags, which name the environment by its own hash."""
     inputs = [file, ROOT / ".clang-tidy", ROOT / ".ci/environment.yml"]
     digest = hashlib.sha256(" ".join(flags).replace(str(ROOT), "").encode())
-    for path in [*inputs, *sorted(project_headers(file, set()))]:
+    for path in [*inputs, *sorted(project_headers(file))]:
         digest.update(hashlib.sha256(path.read_bytes()).digest())
     return Unit(file, flags, Path(os.environ["WEIR_CACHE"]) / "tidy" / digest.hexdigest())
-
-
-def private_names(file: Path) -> set[str]:
-    """A guess, which only saves time."""
-    parts = PRIVATE_PART.findall(file.read_text())
-    return {kind or other for part in parts for kind, other in DECLARATION.findall(part)}
-
-
-def make_groups(units: list[Unit]) -> list[list[Unit]]:
-    groups: dict[object, list[tuple[list[Unit], set[str]]]] = defaultdict(list)
-    for unit in units:
-        names = private_names(unit.file)
-        candidates = groups[unit.file.parent, unit.flags]
-        for members, taken in candidates:
-            if len(members) < GROUP_SIZE and taken.isdisjoint(names):
-                members.append(unit)
-                taken |= names
-                break
-        else:
-            candidates.append(([unit], names))
-    return [members for candidates in groups.values() for members, _ in candidates]
 
 
 def run_tidy(file: Path, flags: tuple[str, ...], *options: str) -> subprocess.CompletedProcess[str]:
@@ -138,15 +92,16 @@ def check(group: list[Unit]) -> bool:
 
 
 def tidy(build: Path, files: list[str]) -> bool:
-    entries = json.loads((build / "compile_commands.json").read_text())
-    commands = {Path(entry["file"]).resolve(): entry["command"] for entry in entries}
-    strays = [name for name in files if ROOT / name not in commands]
-    for name in strays:
-        print(f"{name} is in no CMake target")
-
     (Path(os.environ["WEIR_CACHE"]) / "tidy").mkdir(parents=True, exist_ok=True)
-    paths = [ROOT / name for name in files if name not in strays]
-    units = [make_unit(path, clang_flags(commands[path])) for path in paths]
-    groups = make_groups([unit for unit in units if not unit.verdict.exists()])
+    unplaced = {ROOT / name for name in files}
+    groups = []
+    for batch in batches(build):
+        flags = clang_flags(batch.command)
+        units = [make_unit(file, flags) for file in batch.files if file in unplaced]
+        unplaced.difference_update(batch.files)
+        if in_doubt := [unit for unit in units if not unit.verdict.exists()]:
+            groups.append(in_doubt)
+    for file in sorted(unplaced):
+        print(f"{file} is in no CMake target")
     with ThreadPoolExecutor(os.process_cpu_count()) as pool:
-        return all(list(pool.map(check, groups))) and not strays
+        return all(list(pool.map(check, groups))) and not unplaced

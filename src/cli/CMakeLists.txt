@@ -1,16 +1,14 @@
 weir_part(cli
   SOURCES click_events.cc client.cc config_file.cc connection.cc csv_printer.cc datagen.cc
-          decompressor.cc display.cc input.cc interrupt.cc json_printer.cc kafka_producer.cc
-          line_editor.cc load.cc load_flags.cc output.cc progress.cc script.cc serve.cc settings.cc
-          sql.cc table_columns.cc table_name.cc table_printer.cc tail.cc upkeep.cc
-          files/arrow_file.cc files/arrow_values.cc files/avro_input.cc files/cell_printer.cc
-          files/cell_text.cc files/column_need.cc files/column_survey.cc files/csv_file.cc
-          files/csv_header.cc files/csv_layout.cc files/csv_rows.cc files/file_format.cc
-          files/file_names.cc files/json_file.cc files/json_survey.cc files/json_values.cc
-          files/number_range.cc files/parquet_input.cc files/record_file.cc files/utf8_text.cc
-          fresh_start.cc
-          serve_settings.cc
-          service_manager.cc
+          decompressor.cc display.cc fresh_start.cc input.cc interrupt.cc json_printer.cc
+          kafka_producer.cc line_editor.cc load.cc load_flags.cc output.cc progress.cc script.cc
+          serve.cc serve_settings.cc service_manager.cc settings.cc sql.cc table_columns.cc
+          table_name.cc table_printer.cc tail.cc upkeep.cc files/arrow_file.cc files/arrow_values.cc
+          files/avro_input.cc files/cell_printer.cc files/cell_text.cc files/column_need.cc
+          files/column_survey.cc files/csv_file.cc files/csv_header.cc files/csv_layout.cc
+          files/csv_rows.cc files/file_format.cc files/file_names.cc files/json_file.cc
+          files/json_survey.cc files/json_values.cc files/number_range.cc files/parquet_input.cc
+          files/record_file.cc files/utf8_text.cc
   USES base net schema sql server codec iceberg catalog cluster objects sources
   LINKS edit pq rdkafka z zstd arrow parquet iconv simdjson)
 

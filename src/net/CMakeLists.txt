@@ -1,10 +1,5 @@
 weir_part(net
-  SOURCES address.cc connection_server.cc listener.cc socket.cc
-          tls.cc
-          tls_session.cc
-          loop.cc
-          loop_socket.cc
-          loop_server.cc
-          inbox.cc
+  SOURCES address.cc connection_server.cc inbox.cc listener.cc loop.cc loop_server.cc loop_socket.cc
+          socket.cc tls.cc tls_session.cc
   USES base
   LINKS ssl crypto)

@@ -7,14 +7,11 @@ file(CONFIGURE OUTPUT driver_text.cc @ONLY CONTENT [[
 std::string_view weir::views::spark::DriverText() { return R"python(@driver_text@)python"; }
 ]])
 
-set(plain_sources
-    footprint.cc process.cc submission.cc ${CMAKE_CURRENT_BINARY_DIR}/driver_text.cc)
-
 add_library(weir_views_spark STATIC
-  ${plain_sources}
-  expressions.cc functions.cc groups.cc joins.cc output.cc query.cc service.cc values.cc)
+  expressions.cc footprint.cc functions.cc groups.cc joins.cc output.cc process.cc query.cc
+  service.cc submission.cc values.cc ${CMAKE_CURRENT_BINARY_DIR}/driver_text.cc)
 target_link_libraries(weir_views_spark
   PUBLIC weir_views_engine
   PRIVATE weir_access weir_iceberg arrow duckdb duckdb_headers)
-target_precompile_headers(weir_views_spark REUSE_FROM weir_views_engine)
-set_source_files_properties(${plain_sources} PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
+target_precompile_headers(weir_views_spark REUSE_FROM common_pch)
+weir_batch(weir_views_spark)

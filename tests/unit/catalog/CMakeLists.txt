@@ -1,2 +1,1 @@
-weir_test(catalog SOURCES sqlite_catalog_test.cc
-          postgres_url_test.cc LINKS weir_catalog)
+weir_test(catalog SOURCES postgres_url_test.cc sqlite_catalog_test.cc LINKS weir_catalog)

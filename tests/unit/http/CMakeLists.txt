@@ -1,2 +1,1 @@
-weir_test(http SOURCES door_test.cc
-          host_check_test.cc LINKS weir_http)
+weir_test(http SOURCES door_test.cc host_check_test.cc LINKS weir_http)

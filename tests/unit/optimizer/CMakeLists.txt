@@ -1,2 +1,3 @@
-weir_test(optimizer SOURCES optimizer_test.cc policy_test.cc
-          budget_test.cc shared_test.cc LINKS weir_optimizer weir_test_cluster)
+weir_test(optimizer
+  SOURCES budget_test.cc optimizer_test.cc policy_test.cc shared_test.cc
+  LINKS weir_optimizer weir_test_cluster)

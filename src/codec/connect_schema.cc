@@ -45,7 +45,7 @@ constexpr auto kConnectMappings = std::to_array<ConnectMapping>({
     {"io.debezium.data.Bits", "BLOB", kBits},
     {"io.debezium.data.Json", "JSON"},
     {"io.debezium.data.Uuid", "UUID"},
-    {"io.debezium.data.VariableScaleDecimal", "VARCHAR", kDecimal},
+    {"io.debezium.data.VariableScaleDecimal", "VARCHAR", kUnscaled},
     {"boolean", "BOOLEAN"},
     {"int8", "BIGINT"},
     {"int16", "BIGINT"},
@@ -77,7 +77,7 @@ ConnectType ParseConnectDecimal(JsonValue schema) {
   }
   Type type = DecimalOrText(parameter("connect.decimal.precision").value_or(kMaxPrecision), *scale);
   type.scale = static_cast<int>(*scale);
-  return {.type = std::move(type), .encoding = kDecimal};
+  return {.type = std::move(type), .encoding = kUnscaled};
 }
 
 ConnectType ParseAt(JsonValue schema, size_t depth);

@@ -15,11 +15,11 @@ namespace weir::codec {
 // How a value is written, where that is not how its column reads it.
 enum class ConnectEncoding {
   kPlain,
-  kDecimal,  // Base64 of a big-endian two's complement integer, or a number.
-  kDays,     // Since the epoch.
-  kClock,    // Ticks since midnight.
-  kInstant,  // Ticks since the epoch.
-  kBits,     // Base64, the lowest byte first.
+  kUnscaled,  // Base64 of a big-endian two's complement integer, or a number.
+  kDays,      // Since the epoch.
+  kClock,     // Ticks since midnight.
+  kInstant,   // Ticks since the epoch.
+  kBits,      // Base64, the lowest byte first.
 };
 
 struct ConnectType {

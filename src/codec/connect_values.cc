@@ -153,7 +153,7 @@ bool RewriteInteger(int64_t integer, const ConnectType* wire, const FieldNode* c
 // A struct that stands for one value: a decimal with its own scale, or a geometry as a BLOB.
 bool RewriteWrapped(const JsonNode& node, const ConnectType* wire, const FieldNode* column,
                     std::string& out) {
-  if (wire != nullptr ? wire->encoding == ConnectEncoding::kDecimal : IsNumeric(column)) {
+  if (wire != nullptr ? wire->encoding == ConnectEncoding::kUnscaled : IsNumeric(column)) {
     const std::optional<int64_t> scale = MemberOf<int64_t>(node.value, "scale");
     return scale && PrintDecimal(TextOf(node.value, "value"), *scale, out);
   }
@@ -246,7 +246,7 @@ void ConnectValues::RewriteElements(const JsonNode& node, const ConnectType* wir
 
 bool ConnectValues::RewriteString(std::string_view text, const ConnectType* wire,
                                   const FieldNode* column, std::string& out) {
-  if (wire != nullptr && wire->encoding == ConnectEncoding::kDecimal) {
+  if (wire != nullptr && wire->encoding == ConnectEncoding::kUnscaled) {
     return PrintDecimal(text, wire->type.scale, out);
   }
   if (wire != nullptr && wire->encoding == ConnectEncoding::kBits) {

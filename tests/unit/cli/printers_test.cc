@@ -9,13 +9,13 @@
 namespace weir::cli {
 namespace {
 
-constexpr uint32_t kBool = 16;
-constexpr uint32_t kBigint = 20;
-constexpr uint32_t kText = 25;
-constexpr uint32_t kJson = 114;
-constexpr uint32_t kDouble = 701;
-constexpr uint32_t kTextArray = 1009;
-constexpr uint32_t kDoubleArray = 1022;
+constexpr uint32_t kBoolOid = 16;
+constexpr uint32_t kBigintOid = 20;
+constexpr uint32_t kTextOid = 25;
+constexpr uint32_t kJsonOid = 114;
+constexpr uint32_t kDoubleOid = 701;
+constexpr uint32_t kTextArrayOid = 1009;
+constexpr uint32_t kDoubleArrayOid = 1022;
 
 struct CapturedOutput final : Output {
   void Send(std::string_view bytes) override { text += bytes; }
@@ -45,7 +45,7 @@ TEST(Display, CountsColumnsAndEscapesWhatWouldActOnATerminal) {
 }
 
 TEST(TablePrinter, AlignsByWidthAndType) {
-  EXPECT_EQ(Print(ResultFormat::kTable, {{"a", kText}, {"n", kBigint}, {"ok", kBool}},
+  EXPECT_EQ(Print(ResultFormat::kTable, {{"a", kTextOid}, {"n", kBigintOid}, {"ok", kBoolOid}},
                   {{"日本語", "5", "t"}, {"x\ty", "100", std::nullopt}}),
             " a      |   n | ok\n"
             "--------+-----+------\n"
@@ -57,31 +57,32 @@ TEST(TablePrinter, AlignsByWidthAndType) {
 TEST(TablePrinter, DoesNotHoldALongResult) {
   CapturedOutput output;
   const auto printer = MakeTablePrinter(output);
-  printer->Start({{"a", kText}});
+  printer->Start({{"a", kTextOid}});
   const std::vector<Cell> row = {"some text"};
   for (int i = 0; i < 50'000; ++i) printer->Add(row);
   EXPECT_GT(std::ranges::count(output.text, '\n'), 30'000);
 }
 
 TEST(CsvPrinter, KeepsNullApartFromEmptyText) {
-  EXPECT_EQ(Print(ResultFormat::kCsv, {{"a,b", kText}, {"ok", kBool}},
+  EXPECT_EQ(Print(ResultFormat::kCsv, {{"a,b", kTextOid}, {"ok", kBoolOid}},
                   {{"", "f"}, {std::nullopt, std::nullopt}, {"x\"\ny", "t"}}),
             "\"a,b\",ok\n\"\",false\n,\n\"x\"\"\ny\",true\n");
 }
 
 TEST(JsonPrinter, GivesValidJsonOfTheRightType) {
-  EXPECT_EQ(AsJson(kBigint, "9007199254740993"), "9007199254740993");
-  EXPECT_EQ(AsJson(kDouble, "-Infinity"), R"("-Infinity")");
-  EXPECT_EQ(AsJson(kBool, "f"), "false");
-  EXPECT_EQ(AsJson(kText, std::nullopt), "null");
-  EXPECT_EQ(AsJson(kText, "7\"\\\n\x01"), R"("7\"\\\n\u0001")");
-  EXPECT_EQ(AsJson(kDoubleArray, "{1.5,NULL,NaN}"), R"([1.5,null,"NaN"])");
-  EXPECT_EQ(AsJson(kTextArray, R"({a,"NULL","b,\"}",""})"), R"(["a","NULL","b,\"}",""])");
-  EXPECT_EQ(AsJson(kJson, "{\"a b\\\"\": [NaN,\n true, -1e3]}"), R"({"a b\"":["NaN",true,-1e3]})");
+  EXPECT_EQ(AsJson(kBigintOid, "9007199254740993"), "9007199254740993");
+  EXPECT_EQ(AsJson(kDoubleOid, "-Infinity"), R"("-Infinity")");
+  EXPECT_EQ(AsJson(kBoolOid, "f"), "false");
+  EXPECT_EQ(AsJson(kTextOid, std::nullopt), "null");
+  EXPECT_EQ(AsJson(kTextOid, "7\"\\\n\x01"), R"("7\"\\\n\u0001")");
+  EXPECT_EQ(AsJson(kDoubleArrayOid, "{1.5,NULL,NaN}"), R"([1.5,null,"NaN"])");
+  EXPECT_EQ(AsJson(kTextArrayOid, R"({a,"NULL","b,\"}",""})"), R"(["a","NULL","b,\"}",""])");
+  EXPECT_EQ(AsJson(kJsonOid, "{\"a b\\\"\": [NaN,\n true, -1e3]}"),
+            R"({"a b\"":["NaN",true,-1e3]})");
 }
 
 TEST(JsonPrinter, LosesNoColumnToARepeatedName) {
-  EXPECT_EQ(Print(ResultFormat::kJson, {{"a", kBigint}, {"a", kBigint}, {"a_1", kBigint}},
+  EXPECT_EQ(Print(ResultFormat::kJson, {{"a", kBigintOid}, {"a", kBigintOid}, {"a_1", kBigintOid}},
                   {{"1", "2", "3"}}),
             "{\"a\":1,\"a_2\":2,\"a_1\":3}\n");
 }

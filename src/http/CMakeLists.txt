@@ -1,9 +1,10 @@
 weir_part(http
-  SOURCES cross_site.cc door.cc host_check.cc load_flushes.cc login.cc message.cc oauth.cc
-          pulsar_admin.cc pulsar_admin_call.cc pulsar_admin_subscriptions.cc pulsar_admin_topics.cc
-          registry_api.cc rest_call.cc rest_catalog.cc rest_namespaces.cc rest_rights.cc
-          rest_tables.cc router.cc server.cc subject_rights.cc console/answer.cc console/console.cc
-          console/fields.cc console/page.cc console/script.cc console/value_text.cc
+  SOURCES cross_site.cc door.cc host_check.cc login.cc message.cc oauth.cc router.cc server.cc
+          console/answer.cc console/console.cc console/fields.cc console/page.cc console/script.cc
+          console/value_text.cc pulsar_admin/call.cc pulsar_admin/routes.cc
+          pulsar_admin/subscriptions.cc pulsar_admin/topics.cc registry/routes.cc
+          registry/subject_rights.cc rest/call.cc rest/catalog.cc rest/load_flushes.cc
+          rest/namespaces.cc rest/rights.cc rest/tables.cc
   USES base net iceberg cluster table registry access codec sql queue
   LINKS fmt arrow)
 

@@ -12,7 +12,7 @@
 #include <vector>
 
 #include "http/limits.h"
-#include "http/rest_catalog.h"
+#include "http/rest/catalog.h"
 #include "http/router.h"
 #include "net/listener.h"
 

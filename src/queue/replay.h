@@ -12,9 +12,9 @@
 #include <utility>
 #include <vector>
 
+#include "base/shared_cache.h"
 #include "queue/partitions.h"
 #include "queue/row_index.h"
-#include "queue/shared_cache.h"
 #include "queue/types.h"
 #include "table/store.h"
 

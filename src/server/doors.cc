@@ -9,7 +9,7 @@
 #include "flight/door.h"
 #include "http/console/console.h"
 #include "http/door.h"
-#include "http/pulsar_admin.h"
+#include "http/pulsar_admin/routes.h"
 #include "kafka/door.h"
 #include "postgres/door.h"
 #include "pulsar/door.h"

@@ -11,12 +11,12 @@
 #include <vector>
 
 #include "base/ids.h"
+#include "base/shared_map.h"
 #include "base/uuid.h"
 #include "codec/decoder.h"
 #include "iceberg/partition_spec.h"
 #include "schema/schema.h"
 #include "table/key_definition.h"
-#include "table/shared_map.h"
 #include "table/watermark.h"
 
 namespace weir::table {

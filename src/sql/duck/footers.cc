@@ -2,8 +2,8 @@
 
 #include <duckdb/storage/object_cache.hpp>
 
+#include "base/shared_cache.h"
 #include "iceberg/parquet_reader.h"
-#include "queue/shared_cache.h"
 #include "sql/duck/scope.h"
 #include "table/store.h"
 
@@ -30,8 +30,8 @@ struct Footers final : duckdb::ObjectCacheEntry {
   std::string GetObjectType() override { return ObjectType(); }
 
   const size_t limit_bytes;
-  queue::SharedCache<std::pair<std::string, int64_t>, Footer> by_file;
-  queue::SharedCache<std::tuple<std::string, int64_t, FieldId>, Zones> zones;
+  SharedCache<std::pair<std::string, int64_t>, Footer> by_file;
+  SharedCache<std::tuple<std::string, int64_t, FieldId>, Zones> zones;
 };
 
 // Zero if the manifest does not tell.

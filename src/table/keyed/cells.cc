@@ -8,8 +8,8 @@
 
 #include "base/bytes.h"
 #include "base/error.h"
+#include "base/varints.h"
 #include "codec/scalar_text.h"
-#include "table/keyed/varints.h"
 
 namespace weir::table {
 namespace {

@@ -8,11 +8,11 @@
 
 #include "base/bytes.h"
 #include "base/text.h"
+#include "base/varints.h"
 #include "codec/residual.h"
 #include "table/batches.h"
 #include "table/changes.h"
 #include "table/keyed/row_cells.h"
-#include "table/keyed/varints.h"
 
 namespace weir::table {
 namespace {

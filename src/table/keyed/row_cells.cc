@@ -1,7 +1,7 @@
 #include "table/keyed/row_cells.h"
 
+#include "base/varints.h"
 #include "codec/scalar_text.h"
-#include "table/keyed/varints.h"
 
 namespace weir::table {
 namespace {

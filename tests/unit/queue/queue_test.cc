@@ -6,7 +6,6 @@
 #include <random>
 #include <thread>
 
-#include "queue/shared_cache.h"
 #include "support/errors.h"
 #include "table/transaction.h"
 #include "test_queue.h"
@@ -258,37 +257,6 @@ TEST(Cleaner, CompactionWaitsOutTheMinimumLag) {
   test.disk.clock.Advance(1s);
   test.queue->Maintain();
   EXPECT_EQ(test.Show(id), "1=b");
-}
-
-TEST(SharedCache, DropsWhatWasUsedLongestAgo) {
-  struct Value {
-    size_t bytes() const { return 1_MiB; }
-  };
-  SharedCache<char, Value> cache(3_MiB);
-  std::string made;
-  for (const char key : std::string_view("abacab")) {
-    cache.Get(key, [&] {
-      made += key;
-      return std::make_shared<Value>();
-    });
-  }
-  EXPECT_EQ(made, "abcb");
-}
-
-TEST(SharedCache, ALongReplayKeepsOnlyItsLastValuesAndPushesOutNoOthers) {
-  struct Value {
-    size_t bytes() const { return 1_MiB; }
-  };
-  SharedCache<int, Value> cache(40_MiB);
-  const auto holds = [&](int key) { return cache.Get(key, [] { return nullptr; }) != nullptr; };
-  for (int key = 0; key < 100; ++key) {
-    cache.Get(key, [] { return std::make_shared<Value>(); });
-    if (key > 0) cache.Retire(key);
-  }
-  EXPECT_TRUE(holds(0));
-  EXPECT_FALSE(holds(97));
-  EXPECT_TRUE(holds(98));
-  EXPECT_TRUE(holds(99));
 }
 
 }  // namespace

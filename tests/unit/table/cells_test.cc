@@ -6,8 +6,8 @@
 #include <cmath>
 #include <limits>
 
+#include "base/varints.h"
 #include "schema/arrow_types.h"
-#include "table/keyed/varints.h"
 
 namespace weir::table {
 namespace {

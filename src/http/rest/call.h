@@ -12,7 +12,7 @@
 
 #include "access/access.h"
 #include "base/error.h"
-#include "http/load_flushes.h"
+#include "http/rest/load_flushes.h"
 #include "http/router.h"
 #include "table/lake/engine_catalog.h"
 #include "table/store.h"

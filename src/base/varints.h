@@ -1,4 +1,4 @@
-// The varints of base/bytes.h, a word at a time. A row has dozens, whose lengths are hard to
+// The varints of bytes.h, a word at a time. A row has dozens, whose lengths are hard to
 // predict, so a loop over their bytes would take much of the time of a change.
 #pragma once
 
@@ -9,7 +9,7 @@
 
 #include "base/bytes.h"
 
-namespace weir::table {
+namespace weir {
 
 static_assert(std::endian::native == std::endian::little);
 
@@ -63,4 +63,4 @@ inline char* PutZigZag(char* to, int64_t value) {
   return taken;
 }
 
-}  // namespace weir::table
+}  // namespace weir

@@ -1,4 +1,4 @@
-#include "http/rest_call.h"
+#include "http/rest/call.h"
 
 #include <fmt/ranges.h>
 

@@ -1,4 +1,4 @@
-#include "http/pulsar_admin_call.h"
+#include "http/pulsar_admin/call.h"
 
 #include <algorithm>
 

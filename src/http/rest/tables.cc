@@ -1,6 +1,6 @@
 #include "base/text.h"
-#include "http/rest_endpoints.h"
-#include "http/rest_rights.h"
+#include "http/rest/endpoints.h"
+#include "http/rest/rights.h"
 #include "iceberg/json_members.h"
 #include "table/table.h"
 

@@ -1,8 +1,8 @@
-#include "http/rest_catalog.h"
+#include "http/rest/catalog.h"
 
 #include <memory>
 
-#include "http/rest_endpoints.h"
+#include "http/rest/endpoints.h"
 
 namespace weir::http {
 namespace {

@@ -3,7 +3,7 @@
 #include <array>
 #include <set>
 
-#include "http/pulsar_admin_call.h"
+#include "http/pulsar_admin/call.h"
 #include "queue/pulsar_ids.h"
 #include "queue/subscriptions/home.h"
 

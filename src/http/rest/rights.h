@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "http/rest_call.h"
+#include "http/rest/call.h"
 
 namespace weir::http {
 

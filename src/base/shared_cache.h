@@ -15,7 +15,7 @@
 #include <set>
 #include <utility>
 
-namespace weir::queue {
+namespace weir {
 
 // A Value has `size_t bytes() const`.
 template <typename Key, typename Value>
@@ -110,4 +110,4 @@ class SharedCache {
   std::map<Key, typename std::list<Entry>::iterator> index_;
 };
 
-}  // namespace weir::queue
+}  // namespace weir

@@ -1,9 +1,9 @@
-#include "http/pulsar_admin.h"
+#include "http/pulsar_admin/routes.h"
 
 #include <array>
 #include <set>
 
-#include "http/pulsar_admin_call.h"
+#include "http/pulsar_admin/call.h"
 #include "table/table.h"
 
 namespace weir::http {

@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "http/rest_call.h"
+#include "http/rest/call.h"
 
 namespace weir::http {
 

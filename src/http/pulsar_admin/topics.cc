@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <array>
 
-#include "http/pulsar_admin_call.h"
+#include "http/pulsar_admin/call.h"
 #include "queue/pulsar_deduplication.h"
 #include "queue/pulsar_ids.h"
 #include "queue/subscriptions/home.h"

@@ -1,4 +1,4 @@
-#include "http/rest_rights.h"
+#include "http/rest/rights.h"
 
 #include <algorithm>
 #include <set>

@@ -1,11 +1,11 @@
-#include "http/registry_api.h"
+#include "http/registry/routes.h"
 
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
 
 #include "base/text.h"
-#include "http/subject_rights.h"
+#include "http/registry/subject_rights.h"
 #include "registry/errors.h"
 #include "registry/outside_registry.h"
 #include "registry/registry.h"

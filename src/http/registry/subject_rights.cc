@@ -1,4 +1,4 @@
-#include "http/subject_rights.h"
+#include "http/registry/subject_rights.h"
 
 #include <utility>
 

@@ -2,8 +2,8 @@
 
 #include "base/text.h"
 #include "cluster/cluster.h"
-#include "http/rest_endpoints.h"
-#include "http/rest_rights.h"
+#include "http/rest/endpoints.h"
+#include "http/rest/rights.h"
 #include "iceberg/json_members.h"
 #include "table/namespace_properties.h"
 #include "table/transaction.h"

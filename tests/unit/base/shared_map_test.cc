@@ -1,4 +1,4 @@
-#include "table/shared_map.h"
+#include "base/shared_map.h"
 
 #include <gtest/gtest.h>
 
@@ -7,7 +7,7 @@
 #include <random>
 #include <ranges>
 
-namespace weir::table {
+namespace weir {
 namespace {
 
 using Model = std::map<int, int>;
@@ -68,4 +68,4 @@ TEST(SharedMap, StaysShallowWhenKeysComeAndGoInOrder) {
 }
 
 }  // namespace
-}  // namespace weir::table
+}  // namespace weir

@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-namespace weir::table {
+namespace weir {
 
 // An AVL tree whose nodes never change, so copies may be used on different threads. A pointer that
 // it gives is good until that entry is replaced or erased.
@@ -149,4 +149,4 @@ class SharedMap {
   size_t size_ = 0;
 };
 
-}  // namespace weir::table
+}  // namespace weir

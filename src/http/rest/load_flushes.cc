@@ -1,4 +1,4 @@
-#include "http/load_flushes.h"
+#include "http/rest/load_flushes.h"
 
 #include "table/lake_freshness.h"
 

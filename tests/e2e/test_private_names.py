@@ -22,8 +22,10 @@ def private(text):
         ("TEST(A, B) {}", private("TEST(A, C) {}"), None),
     ],
 )
-def test_finds_only_names_that_a_neighbour_could_mistake(tmp_path, one, other, found):
-    (tmp_path / "h.h").write_text("int Quote(char c);\n")
-    (tmp_path / "a.cc").write_text(private(one))
-    (tmp_path / "b.cc").write_text(f'#include "h.h"\n{other}\n')
-    assert [found in clash for clash in clashes([tmp_path])] == ([True] if found else [])
+def test_finds_only_names_that_a_neighbour_could_mistake(tmp_path, name, one, other, found):
+    directory = tmp_path / name  # Files are cached by path, and pytest may use a path again.
+    directory.mkdir()
+    (directory / "h.h").write_text("int Quote(char c);\n")
+    (directory / "a.cc").write_text(private(one))
+    (directory / "b.cc").write_text(f'#include "h.h"\n{other}\n')
+    assert [found in clash for clash in clashes([directory])] == ([True] if found else [])

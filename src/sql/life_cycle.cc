@@ -1,6 +1,7 @@
 #include "sql/life_cycle.h"
 
 #include <algorithm>
+#include <thread>
 
 #include "base/text.h"
 #include "queue/queue.h"
@@ -60,7 +61,7 @@ class LifeCycle final : public Extension {
         Undrop(found.back().table);
       } else {
         for (const access::Object& kept : found) invocation.Require(access::Action::kDrop, kept);
-        for (const access::Object& kept : found) store_.dropped_tables().Purge(kept.table);
+        for (const access::Object& kept : found) Purge(kept, invocation);
         store_.Scrub();
       }
       return Answer();
@@ -93,6 +94,21 @@ class LifeCycle final : public Extension {
   }
 
  private:
+  // Upkeep on any node holds a table for moments, and such a hold must not leave its files behind.
+  void Purge(const access::Object& kept, Invocation& invocation) const {
+    constexpr std::chrono::seconds kReadersAwaited{2};
+    constexpr std::chrono::milliseconds kPause{20};
+    table::DroppedTables& dropped = store_.dropped_tables();
+    const auto deadline = std::chrono::steady_clock::now() + kReadersAwaited;
+    for (dropped.Purge(kept.table); dropped.Contains(kept.table); dropped.Purge(kept.table)) {
+      if (std::chrono::steady_clock::now() >= deadline) {
+        return invocation.Notify(fmt::format(
+            "{} is still being read, and its files will go when that has ended", kept.name));
+      }
+      std::this_thread::sleep_for(kPause);
+    }
+  }
+
   // The drop forgot such a transaction's batches, so it would commit only its later ones.
   void RequireNoTransactionIn(TableId table) const {
     for (const auto& [id, state] : queue_.transactions().List()) {

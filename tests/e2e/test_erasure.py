@@ -9,6 +9,7 @@ import pytest
 
 from harness import kafka, sql
 from harness.cluster import stored_files
+from harness.waiting import wait_until
 
 # As short as a bound in a manifest, the largest of its column, and with nothing to compress.
 SECRET = "zq7Xw2Lp9Kv4"
@@ -118,6 +119,19 @@ def test_purge_erases_a_dropped_table(server):
     assert ".parquet" in holders(server)
     sql.query(server, "PURGE TABLE t")
     assert holders(server) == set()
+
+
+def test_purge_names_a_reader_and_leaves_it_its_rows(server):
+    fill(server, "(id INT, name VARCHAR)")
+    notices = []
+    with sql.connect(server) as reader, sql.connect(server) as purger:
+        purger.add_notice_handler(lambda notice: notices.append(notice.message_primary))
+        reader.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT count(*) FROM t")
+        purger.execute("DROP TABLE t")
+        purger.execute("PURGE TABLE t")
+        assert notices == ["main.t is still being read, and its files will go when that has ended"]
+        assert reader.execute("SELECT max(name) FROM t").fetchone() == (SECRET,)
+    wait_until(lambda: ".parquet" not in holders(server), "the files to go")
 
 
 @pytest.mark.directory_warehouse

@@ -22,6 +22,12 @@ std::vector<std::string> Database::Names() { return impl_->Names(); }
 
 void Database::Remove(const std::string& name) { Open(name)->Clear(); }
 
+void Database::Erase(const std::string& name) {
+  const std::optional<SpaceId> space = impl_->Find(name);
+  Remove(name);
+  if (space) impl_->storage().Compact(space);
+}
+
 void Database::Compact() {
   if (Storage* const storage = impl_->storage_if_present()) storage->Compact();
 }

@@ -36,6 +36,9 @@ class Database {
   // Of a map that is not open. Does nothing if there is none.
   void Remove(const std::string& name);
 
+  // As Remove(), and no file keeps any of its keys or values.
+  void Erase(const std::string& name);
+
   // Rewrites all that is saved, so that no file keeps a value that was replaced or erased.
   void Compact();
 

@@ -23,6 +23,13 @@ void Spaces::Release(const std::string& name, std::optional<Space> saved) {
   if (saved) unclaimed_.emplace(name, *std::move(saved));
 }
 
+std::optional<SpaceId> Spaces::Find(const std::string& name) {
+  const std::lock_guard lock(mutex_);
+  OpenIfPresent();
+  const auto saved = unclaimed_.find(name);
+  return saved == unclaimed_.end() ? std::nullopt : std::optional(saved->second.id);
+}
+
 std::vector<std::string> Spaces::Names() {
   const std::lock_guard lock(mutex_);
   OpenIfPresent();

@@ -24,6 +24,9 @@ class Spaces {
   std::optional<Space> Claim(const std::string& name);
   void Release(const std::string& name, std::optional<Space> saved);
 
+  // That of a map which is saved and not claimed.
+  std::optional<SpaceId> Find(const std::string& name);
+
   // Of those that are claimed or saved.
   std::vector<std::string> Names();
 

@@ -374,12 +374,20 @@ void Storage::Drop(SpaceId space) {
   reclaimer_.Post([target] { target->CompactRange({}, nullptr, nullptr).PermitUncheckedError(); });
 }
 
-void Storage::Compact() {
+void Storage::Compact(std::optional<SpaceId> space) {
   const auto target = WritableDb();
   Check(target->Flush({}));
   rocksdb::CompactRangeOptions everything;
   everything.bottommost_level_compaction = rocksdb::BottommostLevelCompaction::kForceOptimized;
-  Check(target->CompactRange(everything, nullptr, nullptr));
+  if (space) {
+    const std::string start = StartOf(*space, Section::kHeader);
+    const std::string end = StartOf(*space, Section::kEnd);
+    const rocksdb::Slice first(start);
+    const rocksdb::Slice last(end);
+    Check(target->CompactRange(everything, &first, &last));
+  } else {
+    Check(target->CompactRange(everything, nullptr, nullptr));
+  }
 
   // The manifest has the first and last key of every file that there has been. Without room for
   // more, it is written anew at the next flush, which this deletion of no key brings about.

@@ -14,6 +14,7 @@
 #include <functional>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -75,8 +76,8 @@ class Storage {
 
   void Evict(SpaceId space) { values_.Forget(space); }
 
-  // As Database::Compact().
-  void Compact();
+  // As Database::Compact(). Given a space, it rewrites only the files that overlap that.
+  void Compact(std::optional<SpaceId> space = std::nullopt);
 
   size_t SizeOf(SpaceId space) const;
 

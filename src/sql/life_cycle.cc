@@ -61,8 +61,7 @@ class LifeCycle final : public Extension {
         Undrop(found.back().table);
       } else {
         for (const access::Object& kept : found) invocation.Require(access::Action::kDrop, kept);
-        for (const access::Object& kept : found) Purge(kept, invocation);
-        store_.Scrub();
+        Purge(found, invocation);
       }
       return Answer();
     };
@@ -95,18 +94,25 @@ class LifeCycle final : public Extension {
 
  private:
   // Upkeep on any node holds a table for moments, and such a hold must not leave its files behind.
-  void Purge(const access::Object& kept, Invocation& invocation) const {
+  void Purge(std::vector<access::Object> left, Invocation& invocation) const {
     constexpr std::chrono::seconds kReadersAwaited{2};
     constexpr std::chrono::milliseconds kPause{20};
     table::DroppedTables& dropped = store_.dropped_tables();
+    const auto purge = [&] {
+      for (const access::Object& kept : left) dropped.Purge(kept.table);
+      std::erase_if(left, [&](const auto& kept) { return !dropped.Contains(kept.table); });
+    };
+    purge();
+    // The tables are given up by now, so a cancel only ends the wait.
     const auto deadline = std::chrono::steady_clock::now() + kReadersAwaited;
-    for (dropped.Purge(kept.table); dropped.Contains(kept.table); dropped.Purge(kept.table)) {
-      if (std::chrono::steady_clock::now() >= deadline) {
-        return invocation.Notify(fmt::format(
-            "{} is still being read, and its files will go when that has ended", kept.name));
-      }
+    while (!left.empty() && !invocation.cancelled() && std::chrono::steady_clock::now() < deadline) {
       std::this_thread::sleep_for(kPause);
+      purge();
     }
+    store_.Scrub();
+    if (left.empty()) return;
+    invocation.Notify(fmt::format(
+        "{} is still being read, and its files will go when that has ended", left.front().name));
   }
 
   // The drop forgot such a transaction's batches, so it would commit only its later ones.

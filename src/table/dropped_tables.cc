@@ -125,7 +125,10 @@ bool DroppedTables::LetGo(TableId table) {
   const std::optional<DroppedTable> dropped = ledger_.FindDropped(table);
   if (!dropped) return true;
   if (!dropped->table.expired()) return false;
-  if (dropped->definition.key) context_.state.Remove(KeyIndex::NameOf(table));
+  if (!dropped->definition.key) return true;
+  // The index has whole rows, and a purge that a reader outlasted has scrubbed too early.
+  const std::string index = KeyIndex::NameOf(table);
+  CanKeep(dropped->definition) ? context_.state.Erase(index) : context_.state.Remove(index);
   return true;
 }
 

@@ -121,8 +121,9 @@ def test_purge_erases_a_dropped_table(server):
     assert holders(server) == set()
 
 
-def test_purge_names_a_reader_and_leaves_it_its_rows(server):
-    fill(server, "(id INT, name VARCHAR)")
+@pytest.mark.parametrize("key", ["", "PRIMARY KEY"])
+def test_purge_names_a_reader_and_erases_the_rows_when_it_ends(server, key):
+    fill(server, f"(id INT {key}, name VARCHAR)")
     notices = []
     with sql.connect(server) as reader, sql.connect(server) as purger:
         purger.add_notice_handler(lambda notice: notices.append(notice.message_primary))
@@ -131,7 +132,7 @@ def test_purge_names_a_reader_and_leaves_it_its_rows(server):
         purger.execute("PURGE TABLE t")
         assert notices == ["main.t is still being read, and its files will go when that has ended"]
         assert reader.execute("SELECT max(name) FROM t").fetchone() == (SECRET,)
-    wait_until(lambda: ".parquet" not in holders(server), "the files to go")
+    wait_until(lambda: holders(server) == set(), "the rows to go")
 
 
 @pytest.mark.directory_warehouse

@@ -272,14 +272,33 @@ TEST(Database, KeepsThousandsOfMapsApartThroughARestart) {
   }
 }
 
+bool IsOnDisk(const test::TemporaryDirectory& root, const std::string& text) {
+  return std::ranges::any_of(fs::directory_iterator(root.path()), [&](const fs::path& path) {
+    std::ifstream file(path, std::ios::binary);
+    return std::string(std::istreambuf_iterator(file), {}).find(text) != std::string::npos;
+  });
+}
+
+TEST(Database, KeepsNothingOfAnErasedMapAndAllOfItsNeighbours) {
+  const test::TemporaryDirectory root;
+  Database database(Small(root.path()));
+  for (const int count : {2000, 2}) {
+    for (const std::string name : {"before", "secret", "after"}) {
+      const auto map = database.Open(fmt::format("test/{}{}", name.front(), count));
+      Fill(*map, count, name);
+      map->MakeCut()->Save("label");
+    }
+    database.Compact();
+    ASSERT_TRUE(IsOnDisk(root, "secret"));
+    database.Erase(fmt::format("test/s{}", count));
+    EXPECT_FALSE(IsOnDisk(root, "secret"));
+    EXPECT_EQ(Read(*database.Open(fmt::format("test/b{}", count))).size(), count);
+    EXPECT_EQ(Read(*database.Open(fmt::format("test/a{}", count))).size(), count);
+  }
+}
+
 TEST(Database, KeepsNoReplacedOrErasedValueAfterCompacting) {
   const test::TemporaryDirectory root;
-  const auto on_disk = [&](const std::string& text) {
-    return std::ranges::any_of(fs::directory_iterator(root.path()), [&](const fs::path& path) {
-      std::ifstream file(path, std::ios::binary);
-      return std::string(std::istreambuf_iterator(file), {}).find(text) != std::string::npos;
-    });
-  };
   Database database(Small(root.path()));
   const auto map = database.Open("test/map");
   for (const int count : {2000, 2}) {
@@ -288,9 +307,9 @@ TEST(Database, KeepsNoReplacedOrErasedValueAfterCompacting) {
     Fill(*map, count, "public");
     map->Erase("0");
     map->MakeCut()->Save("after");
-    ASSERT_TRUE(on_disk("secret"));
+    ASSERT_TRUE(IsOnDisk(root, "secret"));
     database.Compact();
-    EXPECT_FALSE(on_disk("secret"));
+    EXPECT_FALSE(IsOnDisk(root, "secret"));
     EXPECT_EQ(Read(*map).size(), 1999);
   }
 }

@@ -74,22 +74,6 @@ bool SameSecret(std::string_view a, std::string_view b) {
   return a.size() == b.size() && CRYPTO_memcmp(a.data(), b.data(), a.size()) == 0;
 }
 
-std::string ToBase64(std::string_view bytes) {
-  std::string text(((bytes.size() + 2) / 3 * 4) + 1, '\0');
-  text.resize(static_cast<size_t>(EVP_EncodeBlock(Out(text), In(bytes), SizeOf(bytes))));
-  return text;
-}
-
-std::optional<std::string> FromBase64(std::string_view text) {
-  if (text.empty()) return std::string();
-  std::string bytes(text.size(), '\0');
-  const int padding = text.ends_with("==") ? 2 : text.ends_with('=') ? 1 : 0;
-  const int size = EVP_DecodeBlock(Out(bytes), In(text), SizeOf(text)) - padding;
-  if (size < 0) return std::nullopt;
-  bytes.resize(static_cast<size_t>(size));
-  return ToBase64(bytes) == text ? std::optional(bytes) : std::nullopt;
-}
-
 std::string SaslPrep(std::string_view password) {
   std::string given(password);
   if (std::ranges::all_of(given, [](unsigned char c) { return c < 0x80; })) return given;
@@ -114,9 +98,7 @@ std::string SaslPrep(std::string_view password) {
 
 std::string NewSecret(std::string_view prefix) {
   std::string secret(prefix);
-  for (const char byte : RandomBytes(32)) {
-    secret += fmt::format("{:02x}", static_cast<unsigned char>(byte));
-  }
+  AppendHex(RandomBytes(32), secret);
   return secret;
 }
 

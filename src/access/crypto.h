@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "access/scram.h"
+#include "base/text.h"
 
 namespace weir::access {
 
@@ -22,11 +23,6 @@ std::string Pbkdf2(ScramHash hash, std::string_view password, std::string_view s
 
 // In a time that does not depend on where they differ.
 bool SameSecret(std::string_view a, std::string_view b);
-
-std::string ToBase64(std::string_view bytes);
-
-// Nothing unless `text` is exactly what ToBase64() would give.
-std::optional<std::string> FromBase64(std::string_view text);
 
 // RFC 4013. As in PostgreSQL, a password that it does not allow is used as it is.
 std::string SaslPrep(std::string_view password);

@@ -6,6 +6,7 @@
 #include "access/scram_server.h"
 #include "cluster/cluster.h"
 #include "table/store.h"
+#include "base/text.h"
 
 namespace weir::access {
 namespace {

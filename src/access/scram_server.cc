@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "access/crypto.h"
+#include "base/text.h"
 
 namespace weir::access {
 namespace {

@@ -1,7 +1,9 @@
 #include "base/text.h"
 
+#include <arrow/util/base64.h>
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 #include <charconv>
 
@@ -26,6 +28,28 @@ std::string EscapeControls(std::string_view text) {
     }
   }
   return escaped;
+}
+
+bool IsAmong(std::string_view word, std::initializer_list<std::string_view> words) {
+  return std::ranges::find(words, word) != words.end();
+}
+
+void AppendHex(std::string_view bytes, std::string& out) {
+  constexpr std::string_view kDigits = "0123456789abcdef";
+  size_t at = out.size();
+  out.resize(at + (2 * bytes.size()));
+  for (const char c : bytes) {
+    out[at++] = kDigits[static_cast<uint8_t>(c) / 16];
+    out[at++] = kDigits[static_cast<uint8_t>(c) % 16];
+  }
+}
+
+std::string ToBase64(std::string_view bytes) { return arrow::util::base64_encode(bytes); }
+
+// Arrow's decoder stops quietly at a fault.
+std::optional<std::string> FromBase64(std::string_view text) {
+  std::string bytes = arrow::util::base64_decode(text);
+  return ToBase64(bytes) == text ? std::optional(std::move(bytes)) : std::nullopt;
 }
 
 std::optional<int64_t> ParseInteger(std::string_view text) {

@@ -6,6 +6,7 @@
 #include "codec/number_text.h"
 #include "codec/scalar_text.h"
 #include "codec/time_text.h"
+#include "base/text.h"
 
 namespace weir::codec {
 namespace {
@@ -37,16 +38,6 @@ bool IsNumeric(const FieldNode* column) {
 
 bool Is(const FieldNode* column, TypeKind kind) {
   return column != nullptr && column->kind == kind;
-}
-
-// Only the standard alphabet with padding, so that no negative number passes for base64.
-std::optional<std::string> FromBase64(std::string_view text) {
-  std::string bytes;
-  if (text.size() % 4 != 0 || text.find_first_of("-_") != std::string_view::npos ||
-      !ReadScalar({kBinary}, text, 0, bytes).fits) {
-    return std::nullopt;
-  }
-  return bytes;
 }
 
 // The digits of a big-endian unsigned integer, by long division.

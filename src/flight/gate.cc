@@ -33,7 +33,7 @@ access::Principal Authenticate(access::Access& access, std::string_view authoriz
 
   // Go's clients leave out the padding.
   value.append((4 - (value.size() % 4)) % 4, '=');
-  const std::string pair = scheme == "basic" ? access::FromBase64(value).value_or("") : "";
+  const std::string pair = scheme == "basic" ? FromBase64(value).value_or("") : "";
   const size_t colon = pair.find(':');
   if (colon == std::string::npos) {
     throw access::Unauthenticated(

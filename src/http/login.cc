@@ -21,7 +21,7 @@ access::Client ClientOf(const Request& request) {
 }
 
 std::optional<BasicCredentials> BasicCredentialsOf(const Request& request) {
-  const std::string pair = access::FromBase64(CredentialsIn(request, "basic")).value_or("");
+  const std::string pair = FromBase64(CredentialsIn(request, "basic")).value_or("");
   const size_t colon = pair.find(':');
   if (colon == pair.npos) return std::nullopt;
   return BasicCredentials{pair.substr(0, colon), pair.substr(colon + 1)};

@@ -12,10 +12,6 @@ namespace {
 
 using nlohmann::json;
 
-bool IsAmong(std::string_view name, std::initializer_list<std::string_view> names) {
-  return std::ranges::find(names, name) != names.end();
-}
-
 // The number in "bucket[16]" for the name "bucket", or 0.
 int64_t BracketedNumber(std::string_view text, std::string_view name) {
   if (!text.starts_with(fmt::format("{}[", name)) || !text.ends_with(']')) return 0;

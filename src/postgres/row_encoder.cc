@@ -12,6 +12,7 @@
 #include "postgres/errors.h"
 #include "postgres/numbers.h"
 #include "postgres/text_forms.h"
+#include "base/text.h"
 
 namespace weir::postgres {
 namespace {

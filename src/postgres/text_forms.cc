@@ -91,16 +91,6 @@ std::string_view Trim(std::string_view text) {
   return text.substr(0, text.find_last_not_of(kSpaces) + 1);
 }
 
-void AppendHex(std::string_view bytes, std::string& out) {
-  constexpr std::string_view kDigits = "0123456789abcdef";
-  size_t at = out.size();
-  out.resize(at + (2 * bytes.size()));
-  for (const char c : bytes) {
-    out[at++] = kDigits[static_cast<uint8_t>(c) / 16];
-    out[at++] = kDigits[static_cast<uint8_t>(c) % 16];
-  }
-}
-
 void AppendUuid(std::string_view bytes, std::string& out) {
   for (const size_t size : {4, 2, 2, 2}) {
     AppendHex(bytes.substr(0, size), out);

@@ -15,7 +15,6 @@ void RequireUtf8(std::string_view text);
 
 std::string_view Trim(std::string_view text);
 
-void AppendHex(std::string_view bytes, std::string& out);
 void AppendUuid(std::string_view bytes, std::string& out);
 
 // Reads the hex form, \x00ff, or the escape form, a\000\\. Throws.

@@ -1,6 +1,5 @@
 #include "pulsar/inbound.h"
 
-#include <arrow/util/base64.h>
 
 #include <algorithm>
 #include <utility>
@@ -29,9 +28,7 @@ size_t SharedBytes(const MessageMetadata& metadata) {
 // Nothing unless encoding the bytes gives the text back.
 std::optional<std::string> BinaryKeyOf(const Particulars& own) {
   if (!own.key || !own.key_in_base64.value_or(false)) return std::nullopt;
-  std::string bytes = arrow::util::base64_decode(*own.key);
-  if (arrow::util::base64_encode(bytes) != *own.key) return std::nullopt;
-  return bytes;
+  return FromBase64(*own.key);
 }
 
 }  // namespace

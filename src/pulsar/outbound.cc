@@ -1,6 +1,5 @@
 #include "pulsar/outbound.h"
 
-#include <arrow/util/base64.h>
 
 #include <algorithm>
 #include <utility>
@@ -9,6 +8,7 @@
 #include "pulsar/frame.h"
 #include "pulsar/message_id.h"
 #include "pulsar/metadata.h"
+#include "base/text.h"
 
 namespace weir::pulsar {
 namespace {
@@ -71,7 +71,7 @@ class Outbound {
  private:
   void SetKey(std::string_view key, bool binary) {
     if (binary || !codec::IsUtf8(key)) {
-      key = key_ = arrow::util::base64_encode(key);
+      key = key_ = ToBase64(key);
       metadata.own.key_in_base64 = true;
     }
     metadata.own.key = key;

@@ -1,6 +1,5 @@
 #include "registry/registry.h"
 
-#include <arrow/util/base64.h>
 #include <fmt/ranges.h>
 
 #include <algorithm>
@@ -10,6 +9,7 @@
 #include "registry/errors.h"
 #include "registry/outside_registry.h"
 #include "table/store.h"
+#include "base/text.h"
 
 namespace weir::registry {
 
@@ -162,7 +162,7 @@ LoggedSchema Registry::Get(SchemaId id, Form form) const {
   if (schema.type != codec::SchemaType::kProtobuf) return schema;
   const codec::WriterSchemaPtr compiled = schemas_.logged().Find(id, Version(INT64_MAX));
   schema.text =
-      form == Form::kText ? compiled->source : arrow::util::base64_encode(compiled->descriptor);
+      form == Form::kText ? compiled->source : ToBase64(compiled->descriptor);
   return schema;
 }
 

@@ -1,6 +1,5 @@
 #include "codec/framed/protobuf_files.h"
 
-#include <arrow/util/base64.h>
 #include <google/protobuf/compiler/parser.h>
 #include <google/protobuf/io/tokenizer.h>
 #include <google/protobuf/io/zero_copy_stream_impl_lite.h>
@@ -9,6 +8,7 @@
 #include <array>
 
 #include "base/error.h"
+#include "base/text.h"
 
 namespace weir::codec {
 namespace {
@@ -78,17 +78,15 @@ void RequireKnownTypes(const pb::Descriptor& message) {
 
 }  // namespace
 
-std::optional<std::string> FromBase64(std::string_view text) {
+std::optional<std::string> DescriptorIn(std::string_view text) {
   std::string packed(text);
   std::erase_if(packed, [](char c) { return c == ' ' || c == '\n' || c == '\r' || c == '\t'; });
-  std::string bytes = arrow::util::base64_decode(packed);
-  if (packed.empty() || arrow::util::base64_encode(bytes) != packed) return std::nullopt;
-  return bytes;
+  return packed.empty() ? std::nullopt : FromBase64(packed);
 }
 
 pb::FileDescriptorProto ParseProtoFile(std::string_view text) {
   pb::FileDescriptorProto file;
-  if (const std::optional<std::string> bytes = FromBase64(text)) {
+  if (const std::optional<std::string> bytes = DescriptorIn(text)) {
     if (file.ParseFromString(*bytes)) return file;
     throw Error(ErrorKind::kInvalid, "it is neither a .proto file nor a descriptor in base64");
   }

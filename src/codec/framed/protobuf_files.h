@@ -11,7 +11,7 @@
 namespace weir::codec {
 
 // Nothing unless `text`, white space aside, is base64. No .proto file is.
-std::optional<std::string> FromBase64(std::string_view text);
+std::optional<std::string> DescriptorIn(std::string_view text);
 
 // `text` is a .proto file, or a FileDescriptorProto in base64.
 google::protobuf::FileDescriptorProto ParseProtoFile(std::string_view text);

@@ -163,7 +163,7 @@ class ProtoShapes {
 };
 
 const pb::FileDescriptor& AddDescriptor(std::string_view descriptor, ProtoFiles& files) {
-  const std::optional<std::string> bytes = FromBase64(descriptor);
+  const std::optional<std::string> bytes = DescriptorIn(descriptor);
   if (!bytes) return files.Add(ParseProtoFile(descriptor), kFileName);
   pb::FileDescriptorSet set;
   if (!set.ParseFromString(*bytes) || set.file().empty()) {
@@ -182,7 +182,7 @@ void CompileProtobuf(const SchemaText& schema, WriterSchema& out) {
     files.Add(ParseProtoFile(import.text), import.name);
   }
   const pb::FileDescriptor& file = files.Add(ParseProtoFile(schema.text), kFileName);
-  const bool is_text = !FromBase64(schema.text);
+  const bool is_text = !DescriptorIn(schema.text);
   ProtoShapes shapes(out);
   for (int i = 0; i < file.message_type_count(); ++i) {
     out.messages.push_back(shapes.Declare(*file.message_type(i), !is_text));

@@ -10,6 +10,7 @@
 
 #include "base/error.h"
 #include "codec/scalar_text.h"
+#include "base/text.h"
 
 namespace weir::http::console {
 namespace {
@@ -71,15 +72,6 @@ void AppendIntervalText(arrow::MonthDayNanoIntervalType::MonthDayNanos interval,
   fmt::format_to(std::back_inserter(out), "{}", fmt::join(parts, " "));
 }
 
-void AppendHexText(std::string_view bytes, std::string& out) {
-  constexpr std::string_view kDigits = "0123456789abcdef";
-  out += "\\x";
-  for (const unsigned char byte : bytes) {
-    out += kDigits[byte / 16];
-    out += kDigits[byte % 16];
-  }
-}
-
 // Whether JSON can hold this text of an element without quotes.
 bool StandsBare(const arrow::Array& elements, std::string_view text) {
   const arrow::Type::type id = elements.type_id();
@@ -121,7 +113,8 @@ void AppendValueText(const arrow::Array& array, int64_t index, size_t max_bytes,
       out += static_cast<const arrow::StringArray&>(array).GetView(index).substr(0, max_bytes + 1);
       return;
     case arrow::Type::BINARY:
-      return AppendHexText(
+      out += "\\x";
+      return AppendHex(
           static_cast<const arrow::BinaryArray&>(array).GetView(index).substr(0, max_bytes), out);
     case arrow::Type::INTERVAL_MONTH_DAY_NANO:
       return AppendIntervalText(

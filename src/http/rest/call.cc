@@ -16,7 +16,7 @@ using nlohmann::json;
 // Hexadecimal, which sorts as the name does and needs no escaping.
 std::string PageToken(const std::string& name) {
   std::string token;
-  for (const char c : FoldCase(name)) token += fmt::format("{:02x}", static_cast<uint8_t>(c));
+  AppendHex(FoldCase(name), token);
   return token;
 }
 

@@ -38,4 +38,8 @@ using Places = std::vector<idx_t>;
 // if it is negative. The chunk is valid during the call, and may be flattened but not changed.
 using Sink = std::function<void(DataChunk&)>;
 
+inline bool IsExactNumber(const LogicalType& type) {
+  return type.id() == LogicalTypeId::DECIMAL || (type.IsIntegral() && type.IsSigned());
+}
+
 }  // namespace weir::views::engine

@@ -1,19 +1,13 @@
 // Which of DuckDB's aggregates have a fast path.
 #include "views/engine/aggregate.h"
 
+#include "base/text.h"
+
 namespace weir::views::engine {
 namespace {
 
 using duckdb::OrderType;
 using Kind = Measure::Kind;
-
-bool IsAmong(std::string_view name, std::initializer_list<std::string_view> names) {
-  return std::ranges::find(names, name) != names.end();
-}
-
-bool IsExactNumber(const LogicalType& type) {
-  return type.id() == LogicalTypeId::DECIMAL || (type.IsIntegral() && type.IsSigned());
-}
 
 SortColumn Sorted(idx_t column, bool descending) {
   return {column,

@@ -8,10 +8,6 @@
 namespace weir::views::spark {
 namespace {
 
-bool IsAmong(std::string_view name, std::initializer_list<std::string_view> names) {
-  return std::ranges::find(names, name) != names.end();
-}
-
 // Null unless it is a constant other than NULL.
 const Value* ConstantOf(const Expression& expression) {
   if (expression.GetExpressionClass() != ExpressionClass::BOUND_CONSTANT) return nullptr;

@@ -67,10 +67,6 @@ sql::SqlError Refusal(std::string_view what) {
                       what);
 }
 
-bool IsExactNumber(const LogicalType& type) {
-  return type.id() == LogicalTypeId::DECIMAL || (type.IsIntegral() && type.IsSigned());
-}
-
 bool IsFloating(const LogicalType& type) {
   return type.id() == LogicalTypeId::DOUBLE || type.id() == LogicalTypeId::FLOAT;
 }

@@ -20,12 +20,12 @@ using duckdb::LogicalType;
 using duckdb::LogicalTypeId;
 using duckdb::Value;
 using engine::ExpressionPtr;
+using engine::IsExactNumber;
 // NOLINTEND(misc-unused-using-decls)
 
 // `what` is as in "upper()" or "the type UUID".
 sql::SqlError Refusal(std::string_view what);
 
-bool IsExactNumber(const LogicalType& type);
 bool IsFloating(const LogicalType& type);
 bool IsTemporal(const LogicalType& type);
 

@@ -27,6 +27,15 @@ TEST(Bytes, AreBigEndianAndBase128) {
   EXPECT_EQ(bytes, "\xff\xfe\xac\x02\x05");
 }
 
+TEST(Base64, IsReadOnlyInTheFormInWhichItIsWritten) {
+  EXPECT_EQ(ToBase64("\xfb\xff"), "+/8=");
+  EXPECT_EQ(FromBase64("+/8="), "\xfb\xff");
+  EXPECT_EQ(FromBase64(""), "");
+  for (const char* text : {"+/8", "-_8=", "+/9=", "+/8= ", "+/8==", "=", "a", "-123", "\xff\xff=="}) {
+    EXPECT_EQ(FromBase64(text), std::nullopt) << text;
+  }
+}
+
 TEST(Bytes, CarryTheExtremes) {
   for (const int64_t value :
        {std::numeric_limits<int64_t>::min(), int64_t{0}, std::numeric_limits<int64_t>::max()}) {

@@ -56,7 +56,7 @@ BUGS = (
     ),
     Bug(
         "a file's later deletes do not reach Iceberg",
-        "src/table/lake_side.cc",
+        "src/table/files/lake_side.cc",
         "deleted->size() == deletes.count",
         "deletes.count > 0",
     ),

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "table/activity.h"
-#include "table/arrangement.h"
+#include "table/files/arrangement.h"
 
 namespace weir::optimizer {
 

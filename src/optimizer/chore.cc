@@ -6,7 +6,7 @@
 #include "table/activity.h"
 #include "table/store.h"
 #include "table/table.h"
-#include "table/upkeep.h"
+#include "table/files/upkeep.h"
 
 namespace weir::optimizer {
 namespace {

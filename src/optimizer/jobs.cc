@@ -4,7 +4,7 @@
 #include <map>
 
 #include "table/activity.h"
-#include "table/upkeep.h"
+#include "table/files/upkeep.h"
 
 namespace weir::optimizer {
 namespace {

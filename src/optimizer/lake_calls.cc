@@ -5,7 +5,7 @@
 #include "optimizer/lake_upkeep.h"
 #include "table/lake/lake_table.h"
 #include "table/store.h"
-#include "table/upkeep.h"
+#include "table/files/upkeep.h"
 
 namespace weir::optimizer {
 namespace {

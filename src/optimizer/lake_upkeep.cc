@@ -12,8 +12,8 @@
 #include "table/lake/lake_table.h"
 #include "table/lake/merge.h"
 #include "table/lake/orphans.h"
-#include "table/side_names.h"
-#include "table/upkeep_calls.h"
+#include "table/files/side_names.h"
+#include "table/files/upkeep_calls.h"
 
 namespace weir::optimizer {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "table/store.h"
-#include "table/upkeep.h"
+#include "table/files/upkeep.h"
 
 namespace weir::optimizer {
 namespace {

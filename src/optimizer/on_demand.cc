@@ -5,7 +5,7 @@
 #include "optimizer/chore.h"
 #include "optimizer/jobs.h"
 #include "optimizer/optimizer.h"
-#include "table/upkeep.h"
+#include "table/files/upkeep.h"
 
 namespace weir::optimizer {
 namespace {

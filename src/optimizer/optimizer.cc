@@ -14,7 +14,7 @@
 #include "table/store.h"
 #include "table/table.h"
 #include "table/tags.h"
-#include "table/upkeep.h"
+#include "table/files/upkeep.h"
 
 namespace weir::optimizer {
 namespace {

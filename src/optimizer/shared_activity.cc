@@ -7,7 +7,7 @@
 #include "base/logging.h"
 #include "table/store.h"
 #include "table/table.h"
-#include "table/upkeep.h"
+#include "table/files/upkeep.h"
 
 namespace weir::optimizer {
 namespace {

@@ -5,7 +5,7 @@
 #include "table/activity.h"
 #include "table/store.h"
 #include "table/topic_start.h"
-#include "table/upkeep.h"
+#include "table/files/upkeep.h"
 
 namespace weir::optimizer {
 namespace {

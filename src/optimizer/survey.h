@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "optimizer/policy.h"
-#include "table/arrangement.h"
+#include "table/files/arrangement.h"
 #include "table/table.h"
 
 namespace weir::table {

@@ -11,7 +11,7 @@
 #include "table/retention.h"
 #include "table/table.h"
 #include "table/transaction.h"
-#include "table/upkeep.h"
+#include "table/files/upkeep.h"
 
 namespace weir::queue {
 namespace {

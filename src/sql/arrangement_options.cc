@@ -9,7 +9,7 @@
 #include "schema/type_map.h"
 #include "sql/errors.h"
 #include "sql/table_statements.h"
-#include "table/sort_keys.h"
+#include "table/files/sort_keys.h"
 #include "table/tags.h"
 
 namespace weir::sql {

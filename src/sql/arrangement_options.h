@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "sql/table_options.h"
-#include "table/arrangement.h"
+#include "table/files/arrangement.h"
 
 namespace weir::sql {
 

@@ -16,7 +16,7 @@
 #include "sql/load_rows.h"
 #include "sql/names.h"
 #include "sql/results.h"
-#include "table/flusher.h"
+#include "table/files/flusher.h"
 #include "table/table.h"
 #include "table/transaction.h"
 

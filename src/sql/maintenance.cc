@@ -8,10 +8,10 @@
 #include "table/dropped_tables.h"
 #include "table/lake/orphans.h"
 #include "table/retention.h"
-#include "table/side_names.h"
+#include "table/files/side_names.h"
 #include "table/table.h"
 #include "table/tags.h"
-#include "table/upkeep_calls.h"
+#include "table/files/upkeep_calls.h"
 
 namespace weir::sql {
 namespace {

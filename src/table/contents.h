@@ -5,7 +5,9 @@
 // keeps no tail in memory. Thread-safe.
 #pragma once
 
+#include <algorithm>
 #include <array>
+#include <iterator>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -30,6 +32,20 @@ struct PerSide {
 // Oldest first.
 using Pieces = std::vector<Piece>;
 
+template <typename Predicate>
+Pieces PiecesWhere(const Pieces& pieces, const Predicate& wanted) {
+  Pieces selected;
+  std::ranges::copy_if(pieces, std::back_inserter(selected), wanted);
+  return selected;
+}
+
+// Of pieces that are all files.
+inline int64_t FileBytesOf(const Pieces& pieces) {
+  int64_t bytes = 0;
+  for (const Piece& piece : pieces) bytes += piece.file()->size_bytes;
+  return bytes;
+}
+
 // Pieces to put in the place of others.
 struct Rewrite {
   Side side = Side::kRows;
@@ -45,6 +61,11 @@ struct Decoding {
   explicit Decoding(codec::DecoderState state, std::vector<Offset> ends = {});
 
   const codec::Layout& LayoutOf(Side side) const;
+
+  // As the side's next snapshot gives it.
+  std::optional<Timestamp> WatermarkOf(Side side) const {
+    return side == Side::kRows ? watermark.AtLastCommit() : std::nullopt;
+  }
 
   // Keeps the layouts the same objects while the schema is.
   void SetDecoder(codec::DecoderState state);

@@ -6,14 +6,14 @@
 #include "base/logging.h"
 #include "kv/database.h"
 #include "table/duties.h"
-#include "table/flusher.h"
+#include "table/files/flusher.h"
 #include "table/keyed/key_index.h"
 #include "table/lake/locations.h"
 #include "table/lake/orphans.h"
 #include "table/ledger.h"
 #include "table/locks.h"
 #include "table/table.h"
-#include "table/upkeep_calls.h"
+#include "table/files/upkeep_calls.h"
 
 namespace weir::table {
 namespace {

@@ -3,12 +3,12 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "table/adopter.h"
+#include "table/files/adopter.h"
 #include "table/creation.h"
 #include "table/duties.h"
 #include "table/entries.h"
 #include "table/evolution.h"
-#include "table/flusher.h"
+#include "table/files/flusher.h"
 #include "table/inbox.h"
 #include "table/lake/lake_table.h"
 #include "table/lake/locations.h"

@@ -5,8 +5,8 @@
 
 #include "base/bytes.h"
 #include "cluster/cluster.h"
-#include "table/adopter.h"
-#include "table/flusher.h"
+#include "table/files/adopter.h"
+#include "table/files/flusher.h"
 #include "table/table.h"
 
 namespace weir::table {

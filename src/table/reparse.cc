@@ -6,7 +6,7 @@
 #include <limits>
 
 #include "table/batches.h"
-#include "table/flusher.h"
+#include "table/files/flusher.h"
 #include "table/keyed/cells.h"
 #include "table/keyed/retry.h"
 #include "table/stored_records.h"

@@ -11,7 +11,7 @@
 #include "base/text.h"
 #include "base/unwrap.h"
 #include "table/batches.h"
-#include "table/flusher.h"
+#include "table/files/flusher.h"
 #include "table/keyed/applier.h"
 #include "table/reparse.h"
 #include "table/row_locator.h"

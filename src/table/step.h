@@ -11,7 +11,7 @@
 #include "log/log.h"
 #include "table/contents.h"
 #include "table/context.h"
-#include "table/data_files.h"
+#include "table/files/data_files.h"
 #include "table/entries.h"
 
 namespace weir::table {

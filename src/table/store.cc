@@ -13,7 +13,7 @@
 #include "table/store_parts.h"
 #include "table/table.h"
 #include "table/transaction.h"
-#include "table/upkeep_calls.h"
+#include "table/files/upkeep_calls.h"
 
 namespace weir::table {
 namespace {

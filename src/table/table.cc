@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "table/activity.h"
-#include "table/adopter.h"
+#include "table/files/adopter.h"
 #include "table/fixed_columns.h"
-#include "table/flusher.h"
+#include "table/files/flusher.h"
 #include "table/history.h"
 #include "table/inbox.h"
 #include "table/keyed/key_index.h"

@@ -7,7 +7,7 @@
 
 #include "base/text.h"
 #include "table/batches.h"
-#include "table/flusher.h"
+#include "table/files/flusher.h"
 #include "table/store.h"
 #include "table/table.h"
 

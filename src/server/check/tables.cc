@@ -9,7 +9,7 @@
 #include "base/unwrap.h"
 #include "server/check/parts.h"
 #include "table/batches.h"
-#include "table/flusher.h"
+#include "table/files/flusher.h"
 #include "table/keyed/entry.h"
 #include "table/stored_state.h"
 #include "table/table.h"

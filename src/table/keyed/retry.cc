@@ -6,7 +6,7 @@
 #include <unordered_map>
 
 #include "table/batches.h"
-#include "table/flusher.h"
+#include "table/files/flusher.h"
 #include "table/keyed/keyed_step.h"
 #include "table/stored_records.h"
 #include "table/table.h"

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "table/dropped_tables.h"
-#include "table/flusher.h"
+#include "table/files/flusher.h"
 #include "table/lake/admission.h"
 #include "table/lake/append_check.h"
 #include "table/lake/lake_table.h"

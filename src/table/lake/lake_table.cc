@@ -6,7 +6,7 @@
 #include "table/changes.h"
 #include "table/context.h"
 #include "table/duties.h"
-#include "table/flusher.h"
+#include "table/files/flusher.h"
 #include "table/lake/lake_rows.h"
 #include "table/lake/locations.h"
 #include "table/locks.h"

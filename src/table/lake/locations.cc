@@ -3,7 +3,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "cluster/join.h"
-#include "table/flusher.h"
+#include "table/files/flusher.h"
 #include "table/stored_state.h"
 #include "table/table.h"
 

@@ -4,9 +4,9 @@
 #include <array>
 
 #include "iceberg/json_members.h"
-#include "table/flusher.h"
+#include "table/files/flusher.h"
 #include "table/lake/lake_table.h"
-#include "table/own_files.h"
+#include "table/files/own_files.h"
 
 namespace weir::table {
 namespace {

@@ -10,7 +10,7 @@
 #include "base/text.h"
 #include "cluster/cluster.h"
 #include "iceberg/json_members.h"
-#include "table/flusher.h"
+#include "table/files/flusher.h"
 #include "table/lake/admission.h"
 #include "table/lake/append_entry.h"
 #include "table/lake/deletes.h"
@@ -18,7 +18,7 @@
 #include "table/lake/snapshot_files.h"
 #include "table/lake/value_check.h"
 #include "table/locks.h"
-#include "table/own_files.h"
+#include "table/files/own_files.h"
 #include "table/pending_parts.h"
 #include "table/table.h"
 

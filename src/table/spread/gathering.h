@@ -5,8 +5,8 @@
 #include <optional>
 
 #include "table/context.h"
-#include "table/data_files.h"
-#include "table/flusher.h"
+#include "table/files/data_files.h"
+#include "table/files/flusher.h"
 #include "table/spread/messages.h"
 #include "table/spread/runs.h"
 

@@ -11,7 +11,7 @@
 #include <optional>
 #include <vector>
 
-#include "table/data_files.h"
+#include "table/files/data_files.h"
 #include "table/spread/lot.h"
 #include "table/spread/messages.h"
 

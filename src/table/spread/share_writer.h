@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "table/data_files.h"
+#include "table/files/data_files.h"
 #include "table/spread/lot.h"
 #include "table/spread/messages.h"
 

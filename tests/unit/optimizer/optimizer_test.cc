@@ -9,7 +9,7 @@
 #include "table/batches.h"
 #include "table/tags.h"
 #include "table/transaction.h"
-#include "table/upkeep.h"
+#include "table/files/upkeep.h"
 
 namespace weir::optimizer {
 namespace {

@@ -6,7 +6,7 @@
 #include "optimizer/optimizer.h"
 #include "optimizer/shared_activity.h"
 #include "support/test_cluster.h"
-#include "table/flusher.h"
+#include "table/files/flusher.h"
 #include "table/transaction.h"
 
 namespace weir::optimizer {

@@ -6,10 +6,10 @@
 
 #include "support/test_cluster.h"
 #include "table/entries.h"
-#include "table/flusher.h"
+#include "table/files/flusher.h"
 #include "table/keyed/key_index.h"
 #include "table/transaction.h"
-#include "table/upkeep.h"
+#include "table/files/upkeep.h"
 #include "unit/table/table_reading.h"
 
 namespace weir::table {

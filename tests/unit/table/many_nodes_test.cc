@@ -8,7 +8,7 @@
 #include "support/test_cluster.h"
 #include "table/dropped_tables.h"
 #include "table/duties.h"
-#include "table/flusher.h"
+#include "table/files/flusher.h"
 #include "table/inbox.h"
 #include "table/locks.h"
 #include "table/transaction.h"

@@ -1,4 +1,4 @@
-#include "table/sorter.h"
+#include "table/files/sorter.h"
 
 #include <arrow/array/array_binary.h>
 #include <arrow/array/builder_binary.h>
@@ -14,7 +14,7 @@
 #include "base/unwrap.h"
 #include "support/sim_file_system.h"
 #include "table/batches.h"
-#include "table/own_files.h"
+#include "table/files/own_files.h"
 
 namespace weir::table {
 namespace {

@@ -8,7 +8,7 @@
 #include "codec/renderer.h"
 #include "iceberg/position_deletes.h"
 #include "table/batches.h"
-#include "table/flusher.h"
+#include "table/files/flusher.h"
 #include "table/table.h"
 
 namespace weir::test {

@@ -1,4 +1,4 @@
-#include "table/upkeep.h"
+#include "table/files/upkeep.h"
 
 #include <gtest/gtest.h>
 

@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "table/file_series.h"
+#include "table/files/file_series.h"
 
 namespace weir::table {
 

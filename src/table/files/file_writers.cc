@@ -1,4 +1,4 @@
-#include "table/file_writers.h"
+#include "table/files/file_writers.h"
 
 #include <arrow/record_batch.h>
 
@@ -7,7 +7,7 @@
 
 #include "iceberg/partitioning.h"
 #include "table/batches.h"
-#include "table/sorter.h"
+#include "table/files/sorter.h"
 
 namespace weir::table {
 namespace {

@@ -1,4 +1,4 @@
-#include "table/upkeep.h"
+#include "table/files/upkeep.h"
 
 #include <arrow/record_batch.h>
 #include <arrow/type.h>
@@ -9,7 +9,7 @@
 #include "iceberg/snapshot_writer.h"
 #include "table/activity.h"
 #include "table/batches.h"
-#include "table/flusher.h"
+#include "table/files/flusher.h"
 
 namespace weir::table {
 namespace {

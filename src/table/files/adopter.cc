@@ -1,9 +1,9 @@
-#include "table/adopter.h"
+#include "table/files/adopter.h"
 
 #include <algorithm>
 
 #include "base/logging.h"
-#include "table/flusher.h"
+#include "table/files/flusher.h"
 #include "table/inbox.h"
 #include "table/keyed/key_index.h"
 

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "base/file_system.h"
-#include "table/sort_keys.h"
+#include "table/files/sort_keys.h"
 
 namespace weir::table {
 

@@ -1,4 +1,4 @@
-#include "table/sort_keys.h"
+#include "table/files/sort_keys.h"
 
 #include <arrow/array/array_binary.h>
 #include <arrow/array/array_primitive.h>

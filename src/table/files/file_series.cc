@@ -1,4 +1,4 @@
-#include "table/file_series.h"
+#include "table/files/file_series.h"
 
 #include <arrow/record_batch.h>
 #include <fmt/ranges.h>
@@ -7,7 +7,7 @@
 
 #include "base/text.h"
 #include "iceberg/parquet_reader.h"
-#include "table/file_layouts.h"
+#include "table/files/file_layouts.h"
 
 namespace weir::table {
 namespace {

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "iceberg/parquet_writer.h"
-#include "table/data_files.h"
+#include "table/files/data_files.h"
 
 namespace weir::table {
 

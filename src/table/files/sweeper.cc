@@ -1,8 +1,8 @@
-#include "table/sweeper.h"
+#include "table/files/sweeper.h"
 
 #include <fmt/format.h>
 
-#include "table/own_files.h"
+#include "table/files/own_files.h"
 
 namespace weir::table {
 namespace {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "cluster/node.h"
-#include "table/arrangement.h"
+#include "table/files/arrangement.h"
 #include "table/table.h"
 
 namespace weir::table {

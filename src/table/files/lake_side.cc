@@ -1,4 +1,4 @@
-#include "table/lake_side.h"
+#include "table/files/lake_side.h"
 
 #include <fmt/chrono.h>
 
@@ -6,7 +6,7 @@
 
 #include "base/text.h"
 #include "iceberg/position_deletes.h"
-#include "table/moved_files.h"
+#include "table/files/moved_files.h"
 
 namespace weir::table {
 namespace {

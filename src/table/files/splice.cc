@@ -1,4 +1,4 @@
-#include "table/splice.h"
+#include "table/files/splice.h"
 
 #include <arrow/record_batch.h>
 

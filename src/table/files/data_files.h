@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "base/units.h"
-#include "table/arrangement.h"
+#include "table/files/arrangement.h"
 #include "table/piece.h"
 
 namespace weir::table {

@@ -1,4 +1,4 @@
-#include "table/own_files.h"
+#include "table/files/own_files.h"
 
 #include <algorithm>
 #include <array>

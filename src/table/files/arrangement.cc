@@ -1,4 +1,4 @@
-#include "table/arrangement.h"
+#include "table/files/arrangement.h"
 
 #include <nlohmann/json.hpp>
 

@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "iceberg/table.h"
-#include "table/data_files.h"
-#include "table/file_layouts.h"
+#include "table/files/data_files.h"
+#include "table/files/file_layouts.h"
 
 namespace weir::table {
 

@@ -14,10 +14,10 @@
 #include "table/contents.h"
 #include "table/context.h"
 #include "table/lake/append_entry.h"
-#include "table/lake_side.h"
-#include "table/side_names.h"
+#include "table/files/lake_side.h"
+#include "table/files/side_names.h"
 #include "table/stored_state.h"
-#include "table/sweeper.h"
+#include "table/files/sweeper.h"
 
 namespace weir::table {
 

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "table/contents.h"
-#include "table/data_files.h"
+#include "table/files/data_files.h"
 
 namespace weir::table {
 

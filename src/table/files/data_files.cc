@@ -1,11 +1,11 @@
-#include "table/data_files.h"
+#include "table/files/data_files.h"
 
 #include <algorithm>
 #include <atomic>
 
 #include "base/logging.h"
 #include "base/uuid.h"
-#include "table/file_writers.h"
+#include "table/files/file_writers.h"
 
 namespace weir::table {
 namespace {

@@ -1,24 +1,17 @@
-#include "table/flusher.h"
+#include "table/files/flusher.h"
 
 #include <algorithm>
-#include <set>
 
 #include "base/metrics.h"
 #include "iceberg/chunk_memo.h"
 #include "table/activity.h"
-#include "table/daily_tags.h"
+#include "table/files/daily_tags.h"
 #include "table/duties.h"
 #include "table/logged_schemas.h"
-#include "table/peers.h"
-#include "table/splice.h"
-#include "table/upkeep.h"
+#include "table/files/upkeep.h"
 
 namespace weir::table {
 namespace {
-
-std::optional<Timestamp> WatermarkOf(const Decoding& decoding, Side side) {
-  return side == Side::kRows ? decoding.watermark.AtLastCommit() : std::nullopt;
-}
 
 template <typename Make>
 auto ForEachSide(const Make& make) {
@@ -26,21 +19,8 @@ auto ForEachSide(const Make& make) {
       {make(Side::kRows), make(Side::kErrors), make(Side::kChanges), make(Side::kFences)}};
 }
 
-template <typename Predicate>
-Pieces PiecesWhere(const Pieces& pieces, const Predicate& wanted) {
-  Pieces selected;
-  std::ranges::copy_if(pieces, std::back_inserter(selected), wanted);
-  return selected;
-}
-
 int64_t SnapshotCountOf(const LakeSide& lake) {
   return lake.table() ? std::ssize(lake.table()->snapshots()) : 0;
-}
-
-int64_t FileBytesOf(const Pieces& pieces) {
-  int64_t bytes = 0;
-  for (const Piece& piece : pieces) bytes += piece.file()->size_bytes;
-  return bytes;
 }
 
 int64_t NewFileBytes(const State& before, const PerSide<Pieces>& after) {
@@ -69,20 +49,6 @@ bool ChangesRepeatRows(const State& state) {
 const metrics::Durations& FlushDurations() {
   static const metrics::Durations flushes("weir_flush_seconds", "Flushes of a table to the lake.");
   return flushes;
-}
-
-// While the schema is that of `like`, the layouts stay the same objects.
-Decoding DecodingOf(const Progress& saved, Decoding like) {
-  codec::DecoderState state = codec::DecoderState::Parse(saved.decoder_state);
-  const SchemaPtr& known = like.decoder.layout.schema;
-  if (*state.layout.schema == *known && state.layout.schema->last_id() == known->last_id()) {
-    state.layout.schema = known;
-  }
-  state.schemas = like.decoder.schemas;
-  like.SetDecoder(std::move(state));
-  like.end_offsets = saved.end_offsets;
-  like.watermark = Watermark::Parse(saved.watermark);
-  return like;
 }
 
 Decoding FirstDecodingOf(const TableDefinition& definition, std::string_view progress) {
@@ -132,64 +98,6 @@ Flusher::Flusher(Context& context, const TableDefinition& definition, std::strin
                       .lake = std::make_shared<const PerSide<Pieces>>(stored.pieces)},
                      Version());
   RestOn(std::move(stored));
-}
-
-Flusher::StoredLake Flusher::Load(const Progress& progress) const {
-  const auto state = contents_->Current();
-  std::unique_lock lock(lakes_mutex_);
-  StoredLake stored{.progress = progress, .lakes = lakes_};
-  lock.unlock();
-  stored.decoding = std::make_shared<const Decoding>(DecodingOf(progress, *state->decoding));
-  for (const Side side : kSides) {
-    const std::string& metadata = progress.metadata_locations[side];
-    if (metadata.empty()) continue;
-    stored.pieces[side] = stored.lakes[side].Load(metadata, FileLayouts(*stored.decoding, side),
-                                                  (*state->lake)[side]);
-  }
-  return stored;
-}
-
-void Flusher::Adopt(StoredLake stored, Version history_start,
-                    const std::function<void(const std::function<void()>&)>& skip) {
-  const std::scoped_lock lock(commit_mutex_);
-  const auto own = contents_->Current();
-  const Version flushed = stored.progress.version;
-  State next{.version = std::max(own->version, flushed),
-             .history_start = history_start,
-             .decoding = flushed >= own->version ? stored.decoding : own->decoding,
-             .pieces = stored.pieces,
-             .flushed = flushed,
-             .lake = std::make_shared<const PerSide<Pieces>>(stored.pieces)};
-  for (const Side side : kSides) {
-    if (flushed >= own->version) break;
-    next.pieces[side] =
-        Splice({own->pieces[side], (*own->lake)[side], own->flushed, stored.pieces[side], flushed},
-               data_files_[side]);
-  }
-  const auto replace = [&] { contents_->Replace(std::move(next), context_.timeline.Horizon()); };
-  flushed > own->version ? skip(replace) : replace();
-
-  RestOn(std::move(stored));
-  sweeper_.NoteCommit();
-}
-
-void Flusher::RestOn(StoredLake stored) {
-  for (const Side side : kSides) {
-    const bool has_moved =
-        !stored.progress.metadata_locations[side].empty() && !stored.lakes[side].table();
-    if (has_moved) in_doubt_ = true;
-  }
-  flushed_decoding_ = stored.decoding;
-  flushed_history_start_ = stored.progress.history_start;
-  flushed_expired_ = stored.progress.expired;
-  commit_number_ = stored.progress.number;
-
-  const auto arrangement = data_files_[Side::kRows].arrangement();
-  LakeSide trial = stored.lakes[Side::kRows];
-  trial.PlanArrangement(*arrangement, *flushed_decoding_->LayoutOf(Side::kRows).schema);
-  const std::scoped_lock lock(lakes_mutex_);
-  lakes_ = std::move(stored.lakes);
-  flushed_arrangement_ = trial.has_plans() ? nullptr : arrangement;
 }
 
 Flusher::Turn Flusher::TakeTurn(std::unique_lock<std::mutex> queue) {
@@ -293,7 +201,7 @@ std::optional<Version> Flusher::FlushReady(
   for (const Side side : kSides) {
     std::ranges::copy(ready->files[side], std::back_inserter(draft.pieces[side]));
     draft.lakes[side].Plan(draft.pieces[side], draft.flushed, false,
-                           WatermarkOf(*draft.decoding, side));
+                           draft.decoding->WatermarkOf(side));
     new_bytes += FileBytesOf(ready->files[side]);
   }
   PlanArrangement(*data_files_[Side::kRows].arrangement(), draft);
@@ -308,7 +216,7 @@ std::optional<Version> Flusher::FlushReady(
 void Flusher::PlanArrangement(const Arrangement& arrangement, Draft& draft) const {
   LakeSide& lake = draft.lakes[Side::kRows];
   lake.PlanArrangement(arrangement, *draft.decoding->LayoutOf(Side::kRows).schema);
-  const std::optional<Timestamp> watermark = WatermarkOf(*draft.decoding, Side::kRows);
+  const std::optional<Timestamp> watermark = draft.decoding->WatermarkOf(Side::kRows);
   if (!watermark || !arrangement.daily_tags) return;
   PlanDailyTags(lake, *watermark, context_.clock.Now() + *arrangement.daily_tags);
 }
@@ -344,11 +252,11 @@ void Flusher::PlanFlush(const State& frozen, Side side, Draft& draft) {
   if (rewrite(draft.pieces[side], widened)) {
     draft.rewrites.back().ApplyTo(draft.pieces[side]);
     draft.lakes[side].Plan(draft.pieces[side], frozen.flushed, true,
-                           WatermarkOf(*flushed_decoding_, side));
+                           flushed_decoding_->WatermarkOf(side));
   }
   rewrite(planned,
           [&](const Piece& piece) { return !piece.file() || piece.empty() || widened(piece); });
-  draft.lakes[side].Plan(planned, frozen.version, false, WatermarkOf(*frozen.decoding, side));
+  draft.lakes[side].Plan(planned, frozen.version, false, frozen.decoding->WatermarkOf(side));
   draft.pieces[side] = std::move(planned);
 }
 
@@ -364,97 +272,6 @@ Rewrite Flusher::RewritePieces(const codec::Layout& layout, Side side, Pieces in
   // More will have gone meanwhile, and decoding waits while those are carried over.
   if (loses_rows) std::ranges::for_each(rewrite.outputs, &Piece::LoadIds);
   return rewrite;
-}
-
-bool Flusher::Merge(Side side, const std::vector<std::string>& locations, WriteOptions options) {
-  const std::set<std::string> wanted(locations.begin(), locations.end());
-  const auto inputs_in = [&](const Draft& draft) {
-    return PiecesWhere(draft.pieces[side],
-                       [&](const Piece& piece) { return wanted.contains(piece.file()->location); });
-  };
-
-  adoption_.adopt();
-  std::unique_lock lock(commit_mutex_);
-  Pieces inputs = inputs_in(StartDraft());
-  const codec::Layout layout = flushed_decoding_->LayoutOf(side);  // The lake knows no newer one.
-  if (inputs.empty() || inputs.size() != wanted.size() || !lakes_[side].table()) return false;
-  options.specs = lakes_[side].table()->partition_specs();
-  lock.unlock();
-
-  // A replay holds a whole window, in a cache that is half as large again as a quarter of the tail.
-  options.window_bytes = std::clamp(context_.options.tail_bytes / 4, 1_MiB, options.window_bytes);
-  options.spill_directory = SortDirectoryOf(context_.options.directory);
-  const Rewrite rewrite = RewritePieces(layout, side, std::move(inputs), options);
-
-  const Turn turn = TakeTurn();
-  Draft draft = StartDraft();
-  if (dropped_ || in_doubt_ || inputs_in(draft).size() != wanted.size()) return false;
-  draft.rewrites.emplace_back(rewrite).ApplyTo(draft.pieces[side]);
-  draft.lakes[side].Plan(draft.pieces[side], draft.flushed, true,
-                         WatermarkOf(*draft.decoding, side));
-  Commit(std::move(draft));
-  const auto has_spec = [&](const Piece& input) {
-    return input.file()->spec_id == options.specs->current_id;
-  };
-  CountMerge(rewrite, std::ranges::all_of(rewrite.inputs, has_spec) &&
-                          !data_files_[side].arrangement()->SortColumns(*layout.schema).empty());
-  return true;
-}
-
-void Flusher::CountMerge(const Rewrite& rewrite, bool sorted) {
-  for (const Piece& input : rewrite.inputs) activity_.ForgetFile(input.file()->location);
-  activity_.Count([&](UpkeepTotals& totals) {
-    ++totals.rewrites;
-    totals.files_read += std::ssize(rewrite.inputs);
-    totals.bytes_read += FileBytesOf(rewrite.inputs);
-    totals.files_written += std::ssize(rewrite.outputs);
-    totals.bytes_written += FileBytesOf(rewrite.outputs);
-    totals.last_rewrite = context_.clock.Now();
-    for (const Piece& input : rewrite.inputs) {
-      totals.deletes_folded += input.removed_count();
-      if (sorted) totals.rows_sorted += input.row_count() - input.removed_count();
-    }
-  });
-}
-
-void Flusher::ChangeMetadata(Side side, const std::function<void(LakeSide&)>& plan) {
-  const Turn turn = TakeTurn();
-  Draft draft = StartDraft();
-  plan(draft.lakes[side]);
-  if (draft.lakes[side].has_plans()) Commit(std::move(draft));
-}
-
-void Flusher::ExpireSnapshots(Timestamp time) {
-  const Turn turn = TakeTurn();
-  if (!lakes_[Side::kRows].table()) return;
-  Draft draft = StartDraft();
-  draft.expire_through = time;
-  Commit(std::move(draft));
-}
-
-void Flusher::ExpireHistory(Version version) {
-  constexpr Side kSide = Side::kChanges;
-  const auto is_old = [&](const Piece& piece) { return piece.bounds().max_version <= version; };
-  const auto any_is_old = [&] {
-    adoption_.adopt();
-    const auto lake = contents_->Current()->lake;
-    return std::ranges::any_of((*lake)[kSide], is_old);
-  };
-  if (!any_is_old()) return;
-  const Needs needs = NeedsOfOtherNodes(context_, id_);
-  version = std::min({version, needs.pin, needs.hold});
-  if (!any_is_old()) return;
-
-  const Turn turn = TakeTurn();
-  Draft draft = StartDraft();
-  Pieces old = PiecesWhere(draft.pieces[kSide], is_old);
-  if (dropped_ || in_doubt_ || old.empty()) return;
-  for (const Piece& piece : old)
-    draft.expired = std::max(draft.expired, piece.bounds().max_version);
-  draft.history_start = std::max(draft.history_start, draft.expired);
-  draft.rewrites.emplace_back(kSide, std::move(old)).ApplyTo(draft.pieces[kSide]);
-  draft.lakes[kSide].Plan(draft.pieces[kSide], draft.flushed, false);
-  Commit(std::move(draft));
 }
 
 Progress Flusher::Publish(Draft& draft) {
@@ -551,24 +368,6 @@ Progress Flusher::CommitToCatalog(const Draft& draft) {
     throw catalog::Refused(fmt::format("another program changed {} in the catalog", name_));
   }
   return progress;
-}
-
-bool Flusher::RemoveUnusedFiles(std::chrono::microseconds grace) {
-  const auto find_users = [this]() -> std::optional<FileUsers> {
-    if (dropped_) return std::nullopt;
-    const Turn turn = TakeTurn();
-    if (in_doubt_) return std::nullopt;
-    FileUsers users{.held = FilesHeldByOtherNodes(context_, id_)};
-    if (dropped_) return std::nullopt;  // Then they may have said nothing.
-    for (const Side side : kSides) {
-      if (lakes_[side].table()) users.tables.push_back(*lakes_[side].table());
-      users.held.merge(data_files_[side].InUse());
-    }
-    return users;
-  };
-  const Sweeper::Outcome outcome = sweeper_.Sweep(context_.clock.Now(), grace, find_users);
-  activity_.Count([&](UpkeepTotals& totals) { totals.files_removed += outcome.removed; });
-  return outcome.again && !dropped_;
 }
 
 }  // namespace weir::table

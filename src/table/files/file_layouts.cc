@@ -1,4 +1,4 @@
-#include "table/file_layouts.h"
+#include "table/files/file_layouts.h"
 
 #include <fmt/format.h>
 

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "base/clock.h"
-#include "table/lake_side.h"
+#include "table/files/lake_side.h"
 
 namespace weir::table {
 

@@ -1,4 +1,4 @@
-#include "table/sorter.h"
+#include "table/files/sorter.h"
 
 #include <arrow/array/array_base.h>
 #include <arrow/array/concatenate.h>

@@ -1,4 +1,4 @@
-#include "table/daily_tags.h"
+#include "table/files/daily_tags.h"
 
 #include <fmt/chrono.h>
 

@@ -1,4 +1,4 @@
-#include "table/side_names.h"
+#include "table/files/side_names.h"
 
 #include <algorithm>
 #include <cctype>

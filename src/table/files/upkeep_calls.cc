@@ -1,4 +1,4 @@
-#include "table/upkeep_calls.h"
+#include "table/files/upkeep_calls.h"
 
 #include <algorithm>
 #include <vector>

@@ -314,6 +314,17 @@ bool UsesClock(const Expression& expression) {
   return found;
 }
 
+bool IsOfClockAlone(const Expression& expression) {
+  bool has_column = false;
+  VisitAll(expression, [&](const Expression& part) {
+    has_column |= part.GetExpressionClass() == ExpressionClass::BOUND_COLUMN_REF ||
+             part.GetExpressionClass() == ExpressionClass::BOUND_AGGREGATE ||
+             part.GetExpressionClass() == ExpressionClass::BOUND_WINDOW ||
+             part.GetExpressionClass() == ExpressionClass::BOUND_UNNEST;
+  });
+  return !has_column && UsesClock(expression) && !expression.IsVolatile();
+}
+
 void VisitAll(const Expression& expression, const std::function<void(const Expression&)>& visit) {
   visit(expression);
   duckdb::ExpressionIterator::EnumerateChildren(

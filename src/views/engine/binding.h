@@ -42,6 +42,9 @@ std::map<TableId, std::vector<Field>> ColumnsRead(const BoundQuery& query);
 // Whether it calls now() or one of its kin.
 bool UsesClock(const Expression& expression);
 
+// Whether only the time decides its value. The optimizer has worked out all other constants.
+bool IsOfClockAlone(const Expression& expression);
+
 // Visits it and all expressions in it.
 void VisitAll(const Expression& expression, const std::function<void(const Expression&)>& visit);
 

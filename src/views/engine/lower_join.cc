@@ -55,21 +55,6 @@ ExpressionPtr IsNull(const Expression& value, bool is = true) {
   return test;
 }
 
-bool UsesColumns(const Expression& expression) {
-  bool found = false;
-  VisitAll(expression, [&](const Expression& part) {
-    found |= part.GetExpressionClass() == ExpressionClass::BOUND_COLUMN_REF ||
-             part.GetExpressionClass() == ExpressionClass::BOUND_AGGREGATE ||
-             part.GetExpressionClass() == ExpressionClass::BOUND_WINDOW ||
-             part.GetExpressionClass() == ExpressionClass::BOUND_UNNEST;
-  });
-  return found;
-}
-
-bool IsOfClockAlone(const Expression& expression) {
-  return UsesClock(expression) && !UsesColumns(expression) && !expression.IsVolatile();
-}
-
 // The two sides of a join, with its keys and what it keeps.
 struct Sides {
   Sides(Relation left, Relation right) : relations{std::move(left), std::move(right)} {}

@@ -7,14 +7,6 @@
 namespace weir::views::spark {
 namespace {
 
-// The optimizer has worked out all other constants.
-bool IsOfClockAlone(const Expression& expression) {
-  bool has_column = false;
-  engine::VisitAll(expression,
-                   [&](const Expression& part) { has_column |= ColumnOf(part) != nullptr; });
-  return !has_column && engine::UsesClock(expression) && !expression.IsVolatile();
-}
-
 // Nothing if Spark has no aggregate that gives the same.
 std::optional<std::string> Aggregated(const std::string& name, const std::string& value,
                                       const LogicalType& type, bool distinct,
@@ -114,7 +106,7 @@ void ExpressionWriter::RequireUtc(const LogicalType& type, std::string_view what
 }
 
 std::string ExpressionWriter::Write(const Expression& expression, bool may_be_inexact) const {
-  if (IsOfClockAlone(expression)) {
+  if (engine::IsOfClockAlone(expression)) {
     return Literal(duckdb::ExpressionExecutor::EvaluateScalar(context_, expression, true));
   }
   switch (expression.GetExpressionClass()) {

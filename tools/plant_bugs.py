@@ -106,6 +106,9 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path, help=f"where {PROGRAM} has been built")
     build = parser.parse_args().build.resolve()
+    if (seed := failing_seed(build / PROGRAM)) is not None:
+        print(f"Seed {seed} fails with no bug planted, so a failure would prove nothing.")
+        return 1
     all_found = True
     for bug in BUGS:
         with tempfile.TemporaryDirectory() as scratch:

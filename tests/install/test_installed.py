@@ -13,11 +13,13 @@ from harness import Server, kafka, lake, run_weir, sql, weir_binary
 from harness.manual import pages
 from harness.reader import Reader
 
+pytestmark = pytest.mark.timeout(3600)  # A clone is built.
+
 # What glibc itself brings.
 SYSTEM_LIBRARY = re.compile(r"(lib(c|m|dl|rt|pthread|resolv|util)|ld-linux-x86-64)\.so\.\d")
 
 
-@pytest.fixture(scope="module", params=["package", "install"])
+@pytest.fixture(scope="module", params=["package", "clone"])
 def prefix(request, tmp_path_factory):
     """Somewhere else than where it was put, with a space in its path."""
     root = tmp_path_factory.mktemp(request.param)
@@ -27,7 +29,10 @@ def prefix(request, tmp_path_factory):
         [archive] = build.glob(f"weir-{run_weir('--version').stdout.split()[1]}-*.tar.gz")
         subprocess.run(["tar", "-xzf", archive, "-C", first, "--strip-components=1"], check=True)
     else:
-        subprocess.run(["make", "install", f"PREFIX={first}"], cwd=build.parents[1], check=True)
+        clone = root / "weir"  # Of the last commit, as the README has it.
+        subprocess.run(["git", "clone", build.parents[1].as_uri(), clone], check=True)
+        subprocess.run(["make", "install", f"PREFIX={first}"], cwd=clone, check=True)
+        shutil.rmtree(clone)
     yield first.rename(root / "moved away")
     shutil.rmtree(root)
 

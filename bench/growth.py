@@ -17,7 +17,7 @@ import psutil
 
 from bench.figures import Figure
 from bench.workload import TOPIC, Workload, require_count, to_topic
-from harness import Server, kafka_wire, postgres_wire, run_weir, sql
+from harness import Server, kafka, kafka_wire, postgres_wire, run_weir, sql
 from harness.kafka_wire import Wire
 
 TIMES = 10
@@ -35,6 +35,12 @@ LISTINGS = (
     "SELECT table_name, column_name FROM information_schema.columns",
     "SELECT relname, pg_table_is_visible(oid), obj_description(oid, 'pg_class') FROM pg_class",
 )
+
+VIEWS = {
+    "grouped": "SELECT id // 10 AS team, count(*) AS members, max(n) FROM accounts GROUP BY 1",
+    "joined": """SELECT b.n, count(*) AS members
+                 FROM accounts a JOIN accounts b ON a.id // 2 = b.id GROUP BY 1""",
+}
 
 type Scenario = Callable[[Server, int], Iterator[str]]
 
@@ -92,6 +98,36 @@ def rows(server: Server, count: int) -> Iterator[str]:
     server.restart(kill=True)
     require_count("the table", count_rows(server, [TOPIC]), 2 * count)
     yield "restart"
+
+
+def keys(server: Server, count: int) -> Iterator[str]:
+    """A keyed table, and two materialized tables whose state grows with it."""
+
+    def upsert(generation: int) -> None:
+        lines = [b'{"id":%d,"n":%d}' % (key, key % 1000 + generation) for key in range(count)]
+        kafka.produce(server, "accounts", lines)
+        sql.query(server, "ALTER TABLE accounts FLUSH")
+        least = sql.scalar(server, "SELECT min(n) FROM accounts")
+        require_count("the least value", least, generation)
+
+    def refresh() -> None:
+        for name in VIEWS:
+            sql.query(server, f"REFRESH MATERIALIZED TABLE {name}")
+            require_count(name, sql.scalar(server, f"SELECT sum(members) FROM {name}"), count)
+
+    sql.query(server, "CREATE TABLE accounts (id BIGINT PRIMARY KEY, n BIGINT)")
+    upsert(0)
+    yield "insert"
+    for name, query in VIEWS.items():
+        sql.query(
+            server, f"CREATE MATERIALIZED TABLE {name} FRESHNESS = INTERVAL '1' HOUR AS {query}"
+        )
+    refresh()
+    yield "first refresh"
+    upsert(1)
+    yield "upsert"
+    refresh()
+    yield "refresh"
 
 
 def tables(server: Server, count: int) -> Iterator[str]:
@@ -187,6 +223,7 @@ def postgres_connections(server: Server, count: int) -> Iterator[str]:
 # Each with its usual size. The PostgreSQL door takes 200 sessions.
 SCENARIOS: dict[Scenario, int] = {
     rows: 200_000,
+    keys: 100_000,
     tables: 100,
     kafka_connections: 200,
     postgres_connections: 19,

@@ -37,7 +37,7 @@ def measure(side: Side, shop: Shop, query: Query) -> list[Usage]:
 def compare(plan: Plan) -> Iterator[Figure]:
     """From the producer to a result table that is a second behind, against Kafka and Flink SQL"""
     names = plan.choose(query.name for query in QUERIES)
-    advantages = []
+    advantages, loaded_advantages = [], []
     with plan.scratch("input") as directory:
         shop = Shop(directory, [plan.sized(CLICKS)] * (1 + plan.runs))
         yield Figure("clicks in a run", plan.sized(CLICKS))
@@ -46,6 +46,10 @@ def compare(plan: Plan) -> Iterator[Figure]:
             with plan.server("--memory", WEIR_MEMORY) as server:
                 ours = measure(OnWeir(plan, server, [query], FRESHNESS_S), shop, query)
             yield from describe(f"{label}, Weir", ours)
+            with plan.server("--memory", WEIR_MEMORY) as server:
+                weir = OnWeir(plan, server, [query], FRESHNESS_S, loaded=True)
+                loaded = measure(weir, shop, query)
+            yield from describe(f"{label}, Weir loaded each second", loaded)
             if not plan.with_peers:
                 continue
             ratios = []
@@ -57,5 +61,8 @@ def compare(plan: Plan) -> Iterator[Figure]:
                 ratios.append(ratio(theirs, ours, lambda run: run.cpu_s))
             advantages.append(min(ratios))
             yield advantage(f"Flink SQL, {label}: CPU", advantages[-1], 3)
+            loaded_advantages.append(min(ratios) / ratio(loaded, ours, lambda run: run.cpu_s))
+            yield Figure("  loaded each second", loaded_advantages[-1], "x")
     if len(advantages) == len(QUERIES):
         yield advantage("Flink SQL, four jobs at 1 s: CPU", geometric_mean(advantages), 10)
+        yield Figure("  loaded each second", geometric_mean(loaded_advantages), "x")

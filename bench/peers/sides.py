@@ -1,8 +1,11 @@
 """Stream jobs from topics of JSON to Iceberg tables, as each side runs them."""
 
+import threading
 import time
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
@@ -94,9 +97,18 @@ def topics_of(queries: Sequence[Query]) -> list[str]:
 class OnWeir:
     """A materialized table for each query. The topics are tables too, and are flushed as well."""
 
-    def __init__(self, plan: Plan, server: Server, queries: Sequence[Query], freshness_s: int):
+    def __init__(
+        self,
+        plan: Plan,
+        server: Server,
+        queries: Sequence[Query],
+        freshness_s: int,
+        *,
+        loaded: bool = False,
+    ):
+        """If `loaded`, an Iceberg engine loads each result in every period, which commits it."""
         self._plan, self._server, self._queries = plan, server, queries
-        self._freshness_s = freshness_s
+        self._freshness_s, self._loaded = freshness_s, loaded
         for topic in topics_of(queries):
             sql.query(server, f"CREATE TABLE {topic} ({COLUMNS[topic]})")
         for query in queries:
@@ -109,7 +121,8 @@ class OnWeir:
         before = self._refresh_counts()
         with Meter(self._server.pid) as meter:
             start_s = time.monotonic()
-            feed(self._plan, self._server, part.files, rate=pace.rate, linger_ms=pace.linger_ms)
+            with self._loading() if self._loaded else nullcontext():
+                feed(self._plan, self._server, part.files, rate=pace.rate, linger_ms=pace.linger_ms)
             periods = int((time.monotonic() - start_s) / self._freshness_s)
             for query in self._queries:
                 sql.query(self._server, f"REFRESH MATERIALIZED TABLE {query.name}")
@@ -125,6 +138,26 @@ class OnWeir:
     def result(self, query: Query) -> Any:
         return lake.scan(self._server, query.name)
 
+    @contextmanager
+    def _loading(self) -> Iterator[None]:
+        catalog, ended = lake.rest_catalog(self._server), threading.Event()
+
+        def load() -> None:
+            start_s = time.monotonic()
+            while not ended.wait(
+                self._freshness_s - (time.monotonic() - start_s) % self._freshness_s
+            ):
+                for query in self._queries:
+                    catalog.load_table(("main", query.name))
+
+        with ThreadPoolExecutor(1) as pool:
+            loads = pool.submit(load)
+            try:
+                yield
+            finally:
+                ended.set()
+            loads.result()
+
     def _refresh_counts(self) -> Counter[str]:
         done = "SELECT name FROM sys.refreshes WHERE status = 'done'"
         return Counter(name for (name,) in sql.query(self._server, done))
@@ -132,8 +165,6 @@ class OnWeir:
 
 class OnFlink:
     """One job for all queries, which commits at each checkpoint. Compiling counts as warm-up."""
-
-    flink_alone: Usage  # Of the last run.
 
     def __init__(
         self,
@@ -146,6 +177,7 @@ class OnFlink:
     ):
         self._plan, self._stack = plan, stack
         self._sent: Counter[str] = Counter()
+        self.flink_alone: list[Usage] = []  # Of each run.
         stack.create_topics(*topics_of(queries))
         for topic in topics_of(queries):
             columns, options = _in_flink(COLUMNS[topic]), stack.kafka_options(topic)
@@ -170,7 +202,7 @@ class OnFlink:
                 self._plan, self._stack.broker, part.files, rate=pace.rate, linger_ms=pace.linger_ms
             )
             self._job.catch_up(self._sent)
-        self.flink_alone = alone.usage
+        self.flink_alone.append(alone.usage)
         stored_bytes = bytes_under(self._stack.broker.data, self._stack.warehouse)
         return replace(both.usage, stored_bytes=stored_bytes)
 

@@ -4,19 +4,20 @@ from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass
+from statistics import median
 
 from bench.figures import Figure
 from bench.peers.clicks import Shop, require_same
 from bench.peers.plan import Plan
 from bench.peers.sides import QUERIES, OnFlink, OnWeir, Pace, Side
 from bench.peers.stack import stack
-from bench.peers.usage import MB, Usage, advantage
+from bench.peers.usage import MB, Usage, advantage, summary
 
 FRESHNESS_S = {"10s": 10, "1min": 60, "5min": 300}
 MODELLED_S = {"1h": 3600, "8h": 8 * 3600}
 TARGETS_AT = "5min"
 
-WINDOW_S = 600  # A whole number of periods at each freshness.
+WINDOW_S = 300  # Of a run: a whole number of periods at each freshness.
 CLICKS_PER_S = 1000
 WARM_UP_CLICKS = 200_000
 LINGER_MS = 100  # Nobody waits for these records, so a producer lets batches form.
@@ -31,27 +32,30 @@ class Rent:
     mean_bytes: float
 
     @classmethod
-    def of(cls, usage: Usage) -> "Rent":
-        return cls(usage.cpu_s / usage.wall_s, usage.mean_bytes)
+    def of(cls, runs: Sequence[Usage]) -> "Rent":
+        return cls(median(r.cpu_s / r.wall_s for r in runs), median(r.mean_bytes for r in runs))
 
 
-def figures(label: str, usage: Usage) -> Iterator[Figure]:
-    yield Figure(f"{label}, CPU", Rent.of(usage).cores * 3600, "s an hour")
-    yield Figure(f"{label}, mean memory", usage.mean_bytes / MB, "MB")
-    yield Figure(f"{label}, peak memory", usage.peak_bytes / MB, "MB")
-    if usage.stored_bytes is not None:
-        yield Figure(f"{label}, stored", usage.stored_bytes / MB, "MB")
+def figures(label: str, runs: Sequence[Usage]) -> Iterator[Figure]:
+    yield summary(f"{label}, CPU", [r.cpu_s / r.wall_s * 3600 for r in runs], "s an hour")
+    yield summary(f"{label}, mean memory", [r.mean_bytes / MB for r in runs], "MB")
+    yield summary(f"{label}, peak memory", [r.peak_bytes / MB for r in runs], "MB")
+    if (stored_bytes := runs[-1].stored_bytes) is not None:
+        yield Figure(f"{label}, stored after all runs", stored_bytes / MB, "MB")
 
 
-def run_together(sides: Sequence[Side], shop: Shop, window_s: int) -> list[Usage]:
-    """They warm up in turn. The window leaves most of the machine idle, so they share it."""
-    warm_up, window = shop.parts
+def run_together(sides: Sequence[Side], shop: Shop, window_s: int) -> dict[Side, list[Usage]]:
+    """They warm up in turn. A window leaves most of the machine idle, so they share it."""
+    warm_up, *windows = shop.parts
     for side in sides:
         side.run(shop.products, Pace())
         side.run(warm_up, Pace())
-    pace = Pace(window.records / window_s, LINGER_MS)
+
+    def run(side: Side) -> list[Usage]:
+        return [side.run(each, Pace(each.records / window_s, LINGER_MS)) for each in windows]
+
     with ThreadPoolExecutor(len(sides)) as pool:
-        usages = list(pool.map(lambda side: side.run(window, pace), sides))
+        usages = dict(zip(sides, pool.map(run, sides), strict=True))
     for query in QUERIES:
         expected = shop.answer(query.select)
         for side in sides:
@@ -73,7 +77,7 @@ def compare(plan: Plan) -> Iterator[Figure]:
     window_s = plan.sized(WINDOW_S)
     yield Figure("window", window_s, "s")
     with plan.scratch("input") as directory, ExitStack() as running:
-        shop = Shop(directory, [plan.sized(WARM_UP_CLICKS), CLICKS_PER_S * window_s])
+        shop = Shop(directory, [plan.sized(WARM_UP_CLICKS), *[CLICKS_PER_S * window_s] * plan.runs])
         weirs, flinks = {}, {}
         for name, seconds in chosen.items():
             server = running.enter_context(
@@ -85,16 +89,15 @@ def compare(plan: Plan) -> Iterator[Figure]:
                 flinks[name] = OnFlink(plan, peers, QUERIES, seconds)
         usages = run_together([*flinks.values(), *weirs.values()], shop, window_s)
 
-    of_stack = dict(zip(flinks, usages, strict=False))
-    of_weir = dict(zip(weirs, usages[len(flinks) :], strict=True))
-    ours = {name: Rent.of(usage) for name, usage in of_weir.items()}
-    theirs = {name: Rent.of(side.flink_alone) for name, side in flinks.items()}
+    alone = {name: side.flink_alone[-plan.runs :] for name, side in flinks.items()}
+    ours = {name: Rent.of(usages[side]) for name, side in weirs.items()}
+    theirs = {name: Rent.of(runs) for name, runs in alone.items()}
     for name in chosen:
-        yield from figures(f"{name}, Weir", of_weir[name])
+        yield from figures(f"{name}, Weir", usages[weirs[name]])
         if name not in theirs:
             continue
-        yield from figures(f"{name}, Flink", flinks[name].flink_alone)
-        yield from figures(f"{name}, Kafka + Flink", of_stack[name])
+        yield from figures(f"{name}, Flink", alone[name])
+        yield from figures(f"{name}, Kafka + Flink", usages[flinks[name]])
         yield from ratios(name, theirs[name], ours[name])
     if theirs.keys() == FRESHNESS_S.keys():
         for name, seconds in MODELLED_S.items():

@@ -4,9 +4,9 @@
 #include "access/logged_tokens.h"
 #include "access/saved_tokens.h"
 #include "access/scram_server.h"
+#include "base/text.h"
 #include "cluster/cluster.h"
 #include "table/store.h"
-#include "base/text.h"
 
 namespace weir::access {
 namespace {

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <array>
 
+#include "base/text.h"
 #include "codec/number_text.h"
 #include "codec/scalar_text.h"
 #include "codec/time_text.h"
-#include "base/text.h"
 
 namespace weir::codec {
 namespace {

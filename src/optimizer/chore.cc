@@ -4,9 +4,9 @@
 #include "base/logging.h"
 #include "cluster/cluster.h"
 #include "table/activity.h"
+#include "table/files/upkeep.h"
 #include "table/store.h"
 #include "table/table.h"
-#include "table/files/upkeep.h"
 
 namespace weir::optimizer {
 namespace {

@@ -3,9 +3,9 @@
 #include "base/bytes.h"
 #include "base/error.h"
 #include "optimizer/lake_upkeep.h"
+#include "table/files/upkeep.h"
 #include "table/lake/lake_table.h"
 #include "table/store.h"
-#include "table/files/upkeep.h"
 
 namespace weir::optimizer {
 namespace {

@@ -8,12 +8,12 @@
 #include "optimizer/lake_calls.h"
 #include "optimizer/policy.h"
 #include "table/activity.h"
+#include "table/files/side_names.h"
+#include "table/files/upkeep_calls.h"
 #include "table/lake/expiry.h"
 #include "table/lake/lake_table.h"
 #include "table/lake/merge.h"
 #include "table/lake/orphans.h"
-#include "table/files/side_names.h"
-#include "table/files/upkeep_calls.h"
 
 namespace weir::optimizer {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "table/store.h"
 #include "table/files/upkeep.h"
+#include "table/store.h"
 
 namespace weir::optimizer {
 namespace {

@@ -11,10 +11,10 @@
 #include "optimizer/lake_upkeep.h"
 #include "optimizer/lane.h"
 #include "optimizer/shared_activity.h"
+#include "table/files/upkeep.h"
 #include "table/store.h"
 #include "table/table.h"
 #include "table/tags.h"
-#include "table/files/upkeep.h"
 
 namespace weir::optimizer {
 namespace {

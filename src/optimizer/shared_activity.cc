@@ -5,9 +5,9 @@
 
 #include "base/bytes.h"
 #include "base/logging.h"
+#include "table/files/upkeep.h"
 #include "table/store.h"
 #include "table/table.h"
-#include "table/files/upkeep.h"
 
 namespace weir::optimizer {
 namespace {

@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "table/activity.h"
+#include "table/files/upkeep.h"
 #include "table/store.h"
 #include "table/topic_start.h"
-#include "table/files/upkeep.h"
 
 namespace weir::optimizer {
 namespace {

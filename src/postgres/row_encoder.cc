@@ -8,11 +8,11 @@
 #include <cstring>
 
 #include "base/bytes.h"
+#include "base/text.h"
 #include "postgres/datetimes.h"
 #include "postgres/errors.h"
 #include "postgres/numbers.h"
 #include "postgres/text_forms.h"
-#include "base/text.h"
 
 namespace weir::postgres {
 namespace {

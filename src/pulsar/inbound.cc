@@ -1,6 +1,5 @@
 #include "pulsar/inbound.h"
 
-
 #include <algorithm>
 #include <utility>
 

@@ -1,14 +1,13 @@
 #include "pulsar/outbound.h"
 
-
 #include <algorithm>
 #include <utility>
 
+#include "base/text.h"
 #include "codec/utf8.h"
 #include "pulsar/frame.h"
 #include "pulsar/message_id.h"
 #include "pulsar/metadata.h"
-#include "base/text.h"
 
 namespace weir::pulsar {
 namespace {

@@ -8,10 +8,10 @@
 #include "base/logging.h"
 #include "cluster/cluster.h"
 #include "queue/cursor.h"
+#include "table/files/upkeep.h"
 #include "table/retention.h"
 #include "table/table.h"
 #include "table/transaction.h"
-#include "table/files/upkeep.h"
 
 namespace weir::queue {
 namespace {

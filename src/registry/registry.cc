@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <set>
 
+#include "base/text.h"
 #include "codec/framed/shape.h"
 #include "registry/errors.h"
 #include "registry/outside_registry.h"
 #include "table/store.h"
-#include "base/text.h"
 
 namespace weir::registry {
 
@@ -161,8 +161,7 @@ LoggedSchema Registry::Get(SchemaId id, Form form) const {
   LoggedSchema schema = *schemas_.logged().Get(id);
   if (schema.type != codec::SchemaType::kProtobuf) return schema;
   const codec::WriterSchemaPtr compiled = schemas_.logged().Find(id, Version(INT64_MAX));
-  schema.text =
-      form == Form::kText ? compiled->source : ToBase64(compiled->descriptor);
+  schema.text = form == Form::kText ? compiled->source : ToBase64(compiled->descriptor);
   return schema;
 }
 

@@ -105,7 +105,8 @@ class LifeCycle final : public Extension {
     purge();
     // The tables are given up by now, so a cancel only ends the wait.
     const auto deadline = std::chrono::steady_clock::now() + kReadersAwaited;
-    while (!left.empty() && !invocation.cancelled() && std::chrono::steady_clock::now() < deadline) {
+    while (!left.empty() && !invocation.cancelled() &&
+           std::chrono::steady_clock::now() < deadline) {
       std::this_thread::sleep_for(kPause);
       purge();
     }

@@ -6,12 +6,12 @@
 #include "optimizer/optimizer.h"
 #include "sql/extension_host.h"
 #include "table/dropped_tables.h"
+#include "table/files/side_names.h"
+#include "table/files/upkeep_calls.h"
 #include "table/lake/orphans.h"
 #include "table/retention.h"
-#include "table/files/side_names.h"
 #include "table/table.h"
 #include "table/tags.h"
-#include "table/files/upkeep_calls.h"
 
 namespace weir::sql {
 namespace {

@@ -7,13 +7,13 @@
 #include "kv/database.h"
 #include "table/duties.h"
 #include "table/files/flusher.h"
+#include "table/files/upkeep_calls.h"
 #include "table/keyed/key_index.h"
 #include "table/lake/locations.h"
 #include "table/lake/orphans.h"
 #include "table/ledger.h"
 #include "table/locks.h"
 #include "table/table.h"
-#include "table/files/upkeep_calls.h"
 
 namespace weir::table {
 namespace {

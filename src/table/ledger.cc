@@ -3,11 +3,11 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "table/files/adopter.h"
 #include "table/creation.h"
 #include "table/duties.h"
 #include "table/entries.h"
 #include "table/evolution.h"
+#include "table/files/adopter.h"
 #include "table/files/flusher.h"
 #include "table/inbox.h"
 #include "table/lake/lake_table.h"

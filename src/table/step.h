@@ -11,8 +11,8 @@
 #include "log/log.h"
 #include "table/contents.h"
 #include "table/context.h"
-#include "table/files/data_files.h"
 #include "table/entries.h"
+#include "table/files/data_files.h"
 
 namespace weir::table {
 

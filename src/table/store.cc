@@ -6,6 +6,7 @@
 #include "base/disk_full.h"
 #include "base/logging.h"
 #include "cluster/solo.h"
+#include "table/files/upkeep_calls.h"
 #include "table/keyed/key_index.h"
 #include "table/partition_limit.h"
 #include "table/peers.h"
@@ -13,7 +14,6 @@
 #include "table/store_parts.h"
 #include "table/table.h"
 #include "table/transaction.h"
-#include "table/files/upkeep_calls.h"
 
 namespace weir::table {
 namespace {

@@ -4,8 +4,8 @@
 
 #include "table/activity.h"
 #include "table/files/adopter.h"
-#include "table/fixed_columns.h"
 #include "table/files/flusher.h"
+#include "table/fixed_columns.h"
 #include "table/history.h"
 #include "table/inbox.h"
 #include "table/keyed/key_index.h"

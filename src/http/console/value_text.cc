@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "base/error.h"
-#include "codec/scalar_text.h"
 #include "base/text.h"
+#include "codec/scalar_text.h"
 
 namespace weir::http::console {
 namespace {

@@ -5,10 +5,10 @@
 #include "base/metrics.h"
 #include "iceberg/chunk_memo.h"
 #include "table/activity.h"
-#include "table/files/daily_tags.h"
 #include "table/duties.h"
-#include "table/logged_schemas.h"
+#include "table/files/daily_tags.h"
 #include "table/files/upkeep.h"
+#include "table/logged_schemas.h"
 
 namespace weir::table {
 namespace {

@@ -13,11 +13,11 @@
 
 #include "table/contents.h"
 #include "table/context.h"
-#include "table/lake/append_entry.h"
 #include "table/files/lake_side.h"
 #include "table/files/side_names.h"
-#include "table/stored_state.h"
 #include "table/files/sweeper.h"
+#include "table/lake/append_entry.h"
+#include "table/stored_state.h"
 
 namespace weir::table {
 

@@ -1,4 +1,5 @@
-// How a Flusher comes to rest on a commit that it did not make: an earlier run's, or another node's.
+// How a Flusher comes to rest on a commit that it did not make: an earlier run's, or another
+// node's.
 #include <algorithm>
 
 #include "table/files/flusher.h"

@@ -5,8 +5,8 @@
 #include "table/activity.h"
 #include "table/duties.h"
 #include "table/files/flusher.h"
-#include "table/peers.h"
 #include "table/files/upkeep.h"
+#include "table/peers.h"
 
 namespace weir::table {
 

@@ -5,8 +5,8 @@
 
 #include "iceberg/json_members.h"
 #include "table/files/flusher.h"
-#include "table/lake/lake_table.h"
 #include "table/files/own_files.h"
+#include "table/lake/lake_table.h"
 
 namespace weir::table {
 namespace {

@@ -11,6 +11,7 @@
 #include "cluster/cluster.h"
 #include "iceberg/json_members.h"
 #include "table/files/flusher.h"
+#include "table/files/own_files.h"
 #include "table/lake/admission.h"
 #include "table/lake/append_entry.h"
 #include "table/lake/deletes.h"
@@ -18,7 +19,6 @@
 #include "table/lake/snapshot_files.h"
 #include "table/lake/value_check.h"
 #include "table/locks.h"
-#include "table/files/own_files.h"
 #include "table/pending_parts.h"
 #include "table/table.h"
 

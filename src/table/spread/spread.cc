@@ -4,10 +4,10 @@
 #include <set>
 
 #include "base/metrics.h"
-#include "table/files/adopter.h"
 #include "table/duties.h"
-#include "table/fixed_columns.h"
+#include "table/files/adopter.h"
 #include "table/files/flusher.h"
+#include "table/fixed_columns.h"
 #include "table/spread/gathering.h"
 #include "table/table.h"
 

@@ -318,9 +318,9 @@ bool IsOfClockAlone(const Expression& expression) {
   bool has_column = false;
   VisitAll(expression, [&](const Expression& part) {
     has_column |= part.GetExpressionClass() == ExpressionClass::BOUND_COLUMN_REF ||
-             part.GetExpressionClass() == ExpressionClass::BOUND_AGGREGATE ||
-             part.GetExpressionClass() == ExpressionClass::BOUND_WINDOW ||
-             part.GetExpressionClass() == ExpressionClass::BOUND_UNNEST;
+                  part.GetExpressionClass() == ExpressionClass::BOUND_AGGREGATE ||
+                  part.GetExpressionClass() == ExpressionClass::BOUND_WINDOW ||
+                  part.GetExpressionClass() == ExpressionClass::BOUND_UNNEST;
   });
   return !has_column && UsesClock(expression) && !expression.IsVolatile();
 }

@@ -1,7 +1,6 @@
 // Which of DuckDB's aggregates have a fast path.
-#include "views/engine/aggregate.h"
-
 #include "base/text.h"
+#include "views/engine/aggregate.h"
 
 namespace weir::views::engine {
 namespace {

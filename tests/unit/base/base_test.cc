@@ -31,7 +31,8 @@ TEST(Base64, IsReadOnlyInTheFormInWhichItIsWritten) {
   EXPECT_EQ(ToBase64("\xfb\xff"), "+/8=");
   EXPECT_EQ(FromBase64("+/8="), "\xfb\xff");
   EXPECT_EQ(FromBase64(""), "");
-  for (const char* text : {"+/8", "-_8=", "+/9=", "+/8= ", "+/8==", "=", "a", "-123", "\xff\xff=="}) {
+  for (const char* text :
+       {"+/8", "-_8=", "+/9=", "+/8= ", "+/8==", "=", "a", "-123", "\xff\xff=="}) {
     EXPECT_EQ(FromBase64(text), std::nullopt) << text;
   }
 }

@@ -7,9 +7,9 @@
 #include "support/test_store.h"
 #include "table/activity.h"
 #include "table/batches.h"
+#include "table/files/upkeep.h"
 #include "table/tags.h"
 #include "table/transaction.h"
-#include "table/files/upkeep.h"
 
 namespace weir::optimizer {
 namespace {

@@ -7,9 +7,9 @@
 #include "support/test_cluster.h"
 #include "table/entries.h"
 #include "table/files/flusher.h"
+#include "table/files/upkeep.h"
 #include "table/keyed/key_index.h"
 #include "table/transaction.h"
-#include "table/files/upkeep.h"
 #include "unit/table/table_reading.h"
 
 namespace weir::table {

@@ -58,7 +58,9 @@ class Copier:
         reading = {"group.id": group, "group.protocol": protocol, "auto.offset.reset": "earliest"}
         self.consumer = Consumer(common | reading | {"enable.auto.commit": False})
         self.consumer.subscribe(["input"])
-        self.producer = Producer(common | {"transactional.id": transactional_id})
+        # librdkafka may wait for a coordinator that has left until some connection closes.
+        writing = {"transactional.id": transactional_id, "connections.max.idle.ms": 2000}
+        self.producer = Producer(common | writing)
         self.producer.init_transactions(60)
         self.copied = 0
 

@@ -3,7 +3,7 @@
 cmake_policy(VERSION 3.28)
 set(header_only cli11 libboost-headers nlohmann_json tomlplusplus)
 
-set(root "$ENV{DESTDIR}${CMAKE_INSTALL_PREFIX}")
+file(REAL_PATH "$ENV{DESTDIR}${CMAKE_INSTALL_PREFIX}" root)  # RELATIVE, below, needs an absolute path.
 file(GLOB libraries RELATIVE "${root}/lib/weir" "${root}/lib/weir/*")
 list(TRANSFORM libraries REPLACE "[+.]" "\\\\\\0")
 list(JOIN libraries "|" any_library)
